@@ -1,0 +1,38 @@
+"""Coreference resolution for text that does not end."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from streamcoref.errors import InputError, ModelError, SnapshotError, StreamcorefError
+from streamcoref.results import Entity, EntityTable, EntityUpdate, Mention, Merge, Resolution, Update
+
+if TYPE_CHECKING:
+    from streamcoref.resolver import Resolver, load
+    from streamcoref.stream import Chunk, Stream
+
+__all__ = [
+    "Chunk",
+    "Entity",
+    "EntityTable",
+    "EntityUpdate",
+    "InputError",
+    "Mention",
+    "Merge",
+    "ModelError",
+    "Resolution",
+    "Resolver",
+    "SnapshotError",
+    "Stream",
+    "StreamcorefError",
+    "Update",
+    "load",
+]
+
+# These need torch, which scoring and reading updates do not.
+_LAZY = {"load": "resolver", "Resolver": "resolver", "Chunk": "stream", "Stream": "stream"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'streamcoref' has no attribute {name!r}")
+    return getattr(import_module(f"streamcoref.{_LAZY[name]}"), name)

@@ -1,0 +1,5 @@
+import sys
+
+from streamcoref.cli import main
+
+sys.exit(main())

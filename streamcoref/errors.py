@@ -1,0 +1,17 @@
+"""The errors that streamcoref raises on purpose. Each message is one line that names the cause."""
+
+
+class StreamcorefError(Exception):
+    """Base of every error that is the input's or the set-up's fault, not a bug."""
+
+
+class InputError(StreamcorefError, ValueError):
+    """Text, a file or an option cannot be used."""
+
+
+class ModelError(StreamcorefError, ValueError):
+    """A model cannot be found or loaded as asked."""
+
+
+class SnapshotError(StreamcorefError, ValueError):
+    """A snapshot is damaged, or does not fit the resolver."""
