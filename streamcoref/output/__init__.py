@@ -1,0 +1,1 @@
+"""Results as people read them: terminal text, a web page, table rows and rewritten text."""

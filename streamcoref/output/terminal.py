@@ -1,0 +1,35 @@
+"""Text that a terminal shows and does not obey."""
+
+import json
+import re
+
+# C0 and C1 controls, the marks that reorder a line, and lone surrogates, which cannot be encoded.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def _escape(match: re.Match[str]) -> str:
+    return f"\\u{ord(match[0]):04x}"
+
+
+def safe_text(text: str) -> str:
+    """`text` with control characters spelled out as in JSON. Tabs and line ends stay."""
+    return _UNSAFE.sub(_escape, text.replace("\r\n", "\n"))
+
+
+def safe_line(text: str) -> str:
+    """`safe_text` on one line, for a name, an id or a message."""
+    return safe_text(" ".join(text.split()))
+
+
+def json_line(value: object) -> str:
+    """`value` as one line of JSON, without the line end. Letters stay readable and control characters are escaped."""
+    line = _UNSAFE.sub(_escape, json.dumps(value, ensure_ascii=False))
+    return line.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")  # some readers end a line at these
+
+
+_PALETTE = (33, 166, 35, 170, 37, 178, 99, 203, 70, 31, 205, 136)  # legible on dark and on light backgrounds
+
+
+def coloured(text: str, entity_id: int) -> str:
+    """`text`, which must be safe already, in the entity's colour."""
+    return f"\x1b[1;38;5;{_PALETTE[entity_id % len(_PALETTE)]}m{text}\x1b[0m"
