@@ -2,9 +2,18 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+from streamcoref.errors import InputError
+from streamcoref.settings import DEFAULT_REWRITE_CONFIDENCE
+
+if TYPE_CHECKING:
+    from streamcoref.output.edits import Rewritten
+    from streamcoref.output.excerpts import Excerpts
 
 UPDATE_VERSION = 1
+RESOLUTION_VERSION = 1
 KINDS = ("name", "nominal", "pronoun")
 TYPES = ("person", "place", "organization", "object", "event", "time", "abstract", "animal", "plant", "substance")
 
@@ -34,6 +43,11 @@ def text_order(mention: Mention) -> tuple[int, int]:
 
 def _present(**values: object) -> dict[str, object]:
     return {key: value for key, value in values.items() if value is not None}
+
+
+def _check_version(data: Mapping[str, Any], newest: int, what: str) -> None:
+    if data.get("v") not in range(1, newest + 1):
+        raise InputError(f"not {what} that this streamcoref reads: its version is {data.get('v')!r}, not {newest}")
 
 
 @dataclass(slots=True)
@@ -127,8 +141,14 @@ class Update:
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
+        _check_version(data, UPDATE_VERSION, "an update")
         return cls(
-            *(data[key] for key in ("doc", "model", "segment", "start", "end", "final")),
+            doc=data["doc"],
+            model=data["model"],
+            segment=data["segment"],
+            start=data["start"],
+            end=data["end"],
+            final=data["final"],
             entities=[EntityUpdate.from_dict(entity) for entity in data["entities"]],
             merged=[Merge(merge["from"], merge["into"]) for merge in data["merged"]],
             parked=list(data["parked"]),
@@ -177,3 +197,67 @@ class Resolution:
     def clusters(self) -> list[list[tuple[int, int]]]:
         """The `(start, end)` spans of each entity."""
         return [[(mention.start, mention.end) for mention in entity.mentions] for entity in self.entities]
+
+    @property
+    def doc(self) -> str | None:
+        return self.updates[0].doc if self.updates else None
+
+    def entities_in(self, start: int = 0, end: int | None = None) -> list[Entity]:
+        """The entities with a mention inside `text[start:end]`, in order of appearance there."""
+        return self._excerpts.entities_in(start, end)
+
+    def rewrite(
+        self,
+        start: int = 0,
+        end: int | None = None,
+        *,
+        first_only: bool = False,
+        descriptions: bool = False,
+        min_confidence: float = DEFAULT_REWRITE_CONFIDENCE,
+    ) -> "Rewritten":
+        """`text[start:end]` with names in the place of third-person pronouns: a `str` that maps its offsets back.
+
+        `first_only` changes only each entity's first mention in the range, to its full name. `descriptions` also
+        replaces the likes of "the company". A mention less sure than `min_confidence` stays.
+        """
+        return self._excerpts.rewrite(start, end, first_only, descriptions, min_confidence)
+
+    def rows(self) -> list[dict[str, Any]]:
+        """A row for each mention in text order, for a data frame."""
+        from streamcoref.output.table import rows
+
+        return rows(self)
+
+    def to_html(self) -> str:
+        """A page that needs no other file."""
+        from streamcoref.output.page import page
+
+        return "".join(page([self]))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "v": RESOLUTION_VERSION,
+            "id": self.doc,
+            "text": self.text,
+            "entities": [entity.to_dict() for entity in self.entities],
+            "updates": [update.to_dict() for update in self.updates],
+        }
+
+    @classmethod
+    def from_dict(cls, data: Mapping[str, Any]) -> Self:
+        _check_version(data, RESOLUTION_VERSION, "a result")
+        return cls(data["text"], [Update.from_dict(update) for update in data["updates"]])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_dict, (self.to_dict() | {"entities": None},)  # versioned, and without caches
+
+    def _repr_html_(self) -> str:
+        from streamcoref.output.page import notebook_frame
+
+        return notebook_frame(self)
+
+    @cached_property
+    def _excerpts(self) -> "Excerpts":
+        from streamcoref.output.excerpts import Excerpts
+
+        return Excerpts(self.text, self.updates, self.entities)

@@ -7,11 +7,14 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from streamcoref.errors import InputError
 from streamcoref.files import PIECE_BYTES, format_suffix, line_groups, read_pieces
 from streamcoref.settings import MAX_DOC_ID_BYTES
+
+if TYPE_CHECKING:
+    from streamcoref.corpora import Document
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -25,6 +28,7 @@ class Source:
     place: str  # the file, and the line if it has many documents, for messages
     fields: dict[str, Any] | None = field(default=None, repr=False)  # a JSON line's fields other than its text
     may_wait: bool = False  # whether reading on may block, so that what is at hand should be handled first
+    labelled: "Document | None" = field(default=None, repr=False)  # from a corpus file, with its tokens and speakers
 
 
 def _text_encoding(name: str) -> str:

@@ -3,8 +3,14 @@
 import json
 import re
 
+from streamcoref.output.nesting import boundaries
+from streamcoref.results import Resolution
+
 # C0 and C1 controls, the marks that reorder a line, and lone surrogates, which cannot be encoded.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_PALETTE = (33, 166, 35, 170, 37, 178, 99, 203, 70, 31, 205, 136)  # legible on dark and on light backgrounds
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+_FORMS_LISTED = 6
 
 
 def _escape(match: re.Match[str]) -> str:
@@ -27,9 +33,33 @@ def json_line(value: object) -> str:
     return line.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029")  # some readers end a line at these
 
 
-_PALETTE = (33, 166, 35, 170, 37, 178, 99, 203, 70, 31, 205, 136)  # legible on dark and on light backgrounds
-
-
 def coloured(text: str, entity_id: int) -> str:
     """`text`, which must be safe already, in the entity's colour."""
     return f"\x1b[1;38;5;{_PALETTE[entity_id % len(_PALETTE)]}m{text}\x1b[0m"
+
+
+def marked_text(result: Resolution, colour: bool) -> str:
+    """The text with each mention as `[mention]id`, then a line for each entity."""
+
+    def paint(text: str, entity_id: int) -> str:
+        return coloured(text, entity_id) if colour and text else text
+
+    parts: list[str] = []
+    inside: list[int] = []
+    done = 0
+    for offset, opens, _, entity in boundaries(result.entities):
+        between = safe_text(result.text[done:offset])
+        parts.append(paint(between, inside[-1]) if inside else between)
+        parts.append(paint("[" if opens else f"]{str(entity.id).translate(_SUBSCRIPTS)}", entity.id))
+        inside = [*inside, entity.id] if opens else inside[:-1]
+        done = offset
+    lines = [("".join(parts) + safe_text(result.text[done:])).rstrip(), ""]
+    for entity in result.entities:
+        forms = list(dict.fromkeys(safe_line(mention.text) for mention in entity.mentions))
+        listed = " | ".join(forms[:_FORMS_LISTED]) + (" | …" if len(forms) > _FORMS_LISTED else "")
+        count = f"{len(entity.mentions)} mention{'s' * (len(entity.mentions) > 1)}"
+        facts = f"{entity.type}, {count}" if entity.type else count
+        lines.append(f"{entity.id:>3}  {paint(safe_line(entity.name), entity.id)} ({facts}): {listed}")
+    if not result.entities:
+        lines.append("no entities")
+    return "\n".join(lines).lstrip("\n") + "\n"

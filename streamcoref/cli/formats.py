@@ -1,0 +1,123 @@
+"""The output formats of `resolve`. Each turns steps into pieces of output."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from streamcoref.cli.inputs import Source
+from streamcoref.output.edits import Rewritten
+from streamcoref.output.page import page
+from streamcoref.output.rewrite import Rewriter
+from streamcoref.output.table import csv_text
+from streamcoref.output.terminal import json_line, marked_text, safe_line
+from streamcoref.results import Resolution, Update
+
+if TYPE_CHECKING:
+    from streamcoref.cli.feeding import Step
+
+Steps = Iterable["Step"]
+
+
+@dataclass(frozen=True)
+class Options:
+    scheme: str
+    colour: bool
+    several: bool  # whether the input may hold more than one document
+    text_field: str
+    descriptions: bool
+    rewrite_confidence: float
+
+
+def _results(steps: Steps) -> Iterator[tuple[Source, Resolution]]:
+    pieces: list[str] = []
+    updates: list[Update] = []
+    for step in steps:
+        pieces.append(step.text)
+        updates += step.updates
+        if step.last:
+            if not step.failed:
+                yield step.source, Resolution("".join(pieces), updates)
+            pieces, updates = [], []
+
+
+def _documents(steps: Steps) -> Iterator[tuple[Source, Iterator["Step"]]]:
+    """Each document with its steps. Unlike `groupby`, this ends a document without waiting for the next."""
+    rest = iter(steps)
+
+    def own(step: "Step") -> Iterator["Step"]:
+        yield step
+        while not step.last:
+            yield (step := next(rest))
+
+    for first in rest:
+        yield first.source, own(first)
+
+
+def _heading(source: Source, number: int) -> str:
+    return ("\n" if number else "") + f"==> {safe_line(source.id)} <==\n"
+
+
+def _record(source: Source, **results: Any) -> str:
+    """A JSON line with the input's other fields. One that has the name of a result moves aside."""
+    record = {"id": source.id} | (source.fields or {})
+    for key, value in results.items():
+        aside = key
+        while aside in record:
+            aside = f"input_{aside}"
+        if aside != key:
+            record[aside] = record.pop(key)
+        record[key] = value
+    return json_line(record) + "\n"
+
+
+def _text(steps: Steps, options: Options) -> Iterator[str]:
+    for number, (source, result) in enumerate(_results(steps)):
+        yield (_heading(source, number) if options.several else "") + marked_text(result, options.colour)
+
+
+def _json(steps: Steps, options: Options) -> Iterator[str]:
+    for source, result in _results(steps):
+        yield _record(source, entities=[entity.to_dict() for entity in result.entities])
+
+
+def _updates(steps: Steps, options: Options) -> Iterator[str]:
+    for step in steps:
+        yield "".join(json_line(update.to_dict()) + "\n" for update in step.updates)
+
+
+def _rewrite(steps: Steps, options: Options) -> Iterator[str]:
+    for number, (source, own) in enumerate(_documents(steps)):
+        segments = _rewritten_segments(own, options)
+        if source.fields is None:
+            if options.several:
+                yield _heading(source, number)
+            yield from segments
+        else:
+            whole = list(segments)
+            edits = [edit._asdict() for segment in whole for edit in segment.edits]
+            yield _record(source, **{options.text_field: "".join(whole), "edits": edits})
+
+
+def _rewritten_segments(steps: Steps, options: Options) -> Iterator[Rewritten]:
+    rewriter = Rewriter(descriptions=options.descriptions, min_confidence=options.rewrite_confidence)
+    for step in steps:
+        rewriter.feed(step.text)
+        yield from map(rewriter.apply, step.updates)
+
+
+def _html(steps: Steps, options: Options) -> Iterator[str]:
+    return page(result for _, result in _results(steps))
+
+
+def _csv(steps: Steps, options: Options) -> Iterator[str]:
+    return csv_text(result for _, result in _results(steps))
+
+
+FORMATS: dict[str, Callable[[Steps, Options], Iterator[str]]] = {
+    "text": _text,
+    "json": _json,
+    "updates": _updates,
+    "rewrite": _rewrite,
+    "html": _html,
+    "csv": _csv,
+}
