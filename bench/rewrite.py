@@ -13,7 +13,7 @@ from pathlib import Path
 import streamcoref
 from streamcoref.corpora import read_corpus
 from streamcoref.output.english import POSSESSIVE_ENDING, SPEAKER_PRONOUNS, THIRD_PERSON
-from streamcoref.settings import DEFAULT_REWRITE_CONFIDENCE
+from streamcoref.results import DEFAULT_REWRITE_CONFIDENCE
 
 CORPORA = {"gum": "GUM", "litbank": "LitBank"}
 THRESHOLDS = sorted({0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, DEFAULT_REWRITE_CONFIDENCE})

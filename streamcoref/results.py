@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from streamcoref.errors import InputError
-from streamcoref.settings import DEFAULT_REWRITE_CONFIDENCE
 
 if TYPE_CHECKING:
     from streamcoref.output.edits import Rewritten
@@ -14,6 +13,7 @@ if TYPE_CHECKING:
 
 UPDATE_VERSION = 1
 RESOLUTION_VERSION = 1
+DEFAULT_REWRITE_CONFIDENCE = 0.7  # chosen with bench/rewrite.py
 KINDS = ("name", "nominal", "pronoun")
 TYPES = ("person", "place", "organization", "object", "event", "time", "abstract", "animal", "plant", "substance")
 

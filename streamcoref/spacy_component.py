@@ -7,8 +7,8 @@ from spacy.language import Language
 from spacy.tokens import Doc, SpanGroup
 from spacy.util import minibatch
 
-from streamcoref.results import Resolution
-from streamcoref.settings import DEFAULT_REWRITE_CONFIDENCE, DEFAULT_SLOTS
+from streamcoref.results import DEFAULT_REWRITE_CONFIDENCE, Resolution
+from streamcoref.settings import DEFAULT_SLOTS
 
 if TYPE_CHECKING:
     from streamcoref.resolver import Resolver

@@ -16,7 +16,7 @@ from streamcoref.cli.model_options import add_model_options, load_resolver
 from streamcoref.errors import InputError
 from streamcoref.files import format_suffix, open_output
 from streamcoref.output.terminal import safe_text
-from streamcoref.settings import DEFAULT_REWRITE_CONFIDENCE
+from streamcoref.results import DEFAULT_REWRITE_CONFIDENCE
 
 if TYPE_CHECKING:
     from streamcoref.cli.feeding import Feeder, Step

@@ -8,8 +8,7 @@ from streamcoref.output import english
 from streamcoref.output.edits import Edit, Rewritten, splice
 from streamcoref.output.english import Label
 from streamcoref.output.verbatim import VerbatimFinder
-from streamcoref.results import EntityUpdate, Mention, Update, text_order
-from streamcoref.settings import DEFAULT_REWRITE_CONFIDENCE
+from streamcoref.results import DEFAULT_REWRITE_CONFIDENCE, EntityUpdate, Mention, Update, text_order
 
 _MAX_DESCRIPTION_WORDS = 8
 _NEAR = 60  # characters on each side of a mention that its grammar depends on
