@@ -94,10 +94,8 @@ def main():
     print("| confidence |", *(f"{title}: precision | coverage |" for title in columns.values()))
     print("|---" * (1 + 2 * len(columns)) + "|")
     for threshold in THRESHOLDS:
-        cells = (
-            f"{right[key, threshold] / max(made[key, threshold], 1):.1%} | {right[key, threshold] / possible[key]:.1%} |"
-            for key in columns
-        )
+        totals = [(key, total) for key in columns for total in (made[key, threshold], possible[key])]
+        cells = (f"{right[key, threshold] / max(total, 1):.1%} |" for key, total in totals)
         print(f"| {threshold}{' (default)' * (threshold == DEFAULT_REWRITE_CONFIDENCE)} |", *cells)
 
 

@@ -231,3 +231,12 @@ def test_an_unknown_model_is_one_line(tmp_path, capsys):
     assert main(["resolve", save(str(tmp_path / "a.txt"), ADA), "--model", "nonesuch"]) == 1
     (error,) = capsys.readouterr().err.splitlines()
     assert "nonesuch" in error
+
+
+@pytest.mark.parametrize(("form", "name"), [("conll", "a.conll"), ("conllu", "a.conllu"), ("e2e", "e2e.jsonl")])
+def test_corpus_formats_go_out_and_come_back_in(resolve, tmp_path, form, name):
+    assert resolve(save("a.txt", ADA), save("b.txt", ADA), "--format", form, "-o", name)[0] == 0
+    assert resolve(name, "--format", form) == (0, (tmp_path / name).read_text(), [])
+    first, _ = parsed(resolve(name, "--format", "json")[1])
+    spans = [(mention["start"], mention["end"]) for mention in first["entities"][0]["mentions"]]
+    assert [first["text"][start:end] for start, end in spans] == ["Ada", "She"]

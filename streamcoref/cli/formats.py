@@ -1,10 +1,13 @@
 """The output formats of `resolve`. Each turns steps into pieces of output."""
 
+import io
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from streamcoref.cli.inputs import Source
+from streamcoref.corpora import CorpusWriter, Document, with_entities
 from streamcoref.output.edits import Rewritten
 from streamcoref.output.page import page
 from streamcoref.output.rewrite import Rewriter
@@ -77,7 +80,8 @@ def _text(steps: Steps, options: Options) -> Iterator[str]:
 
 def _json(steps: Steps, options: Options) -> Iterator[str]:
     for source, result in _results(steps):
-        yield _record(source, entities=[entity.to_dict() for entity in result.entities])
+        made_text = {"text": result.text} if source.labelled and source.labelled.tokens else {}  # for the offsets
+        yield _record(source, **made_text, entities=[entity.to_dict() for entity in result.entities])
 
 
 def _updates(steps: Steps, options: Options) -> Iterator[str]:
@@ -113,6 +117,17 @@ def _csv(steps: Steps, options: Options) -> Iterator[str]:
     return csv_text(result for _, result in _results(steps))
 
 
+def _corpus(corpus_format: str, steps: Steps, options: Options) -> Iterator[str]:
+    buffer = io.StringIO()
+    writer = CorpusWriter(corpus_format, buffer)
+    for source, result in _results(steps):
+        document = source.labelled or Document(source.id, result.text)
+        writer.write(with_entities(document, result.entities, options.scheme))
+        yield buffer.getvalue()
+        buffer.seek(0)
+        buffer.truncate()
+
+
 FORMATS: dict[str, Callable[[Steps, Options], Iterator[str]]] = {
     "text": _text,
     "json": _json,
@@ -120,4 +135,4 @@ FORMATS: dict[str, Callable[[Steps, Options], Iterator[str]]] = {
     "rewrite": _rewrite,
     "html": _html,
     "csv": _csv,
-}
+} | {name: partial(_corpus, name) for name in ("conll", "conllu", "e2e")}

@@ -7,14 +7,12 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from streamcoref.corpora import Document, from_record
 from streamcoref.errors import InputError
 from streamcoref.files import PIECE_BYTES, format_suffix, line_groups, read_pieces
 from streamcoref.settings import MAX_DOC_ID_BYTES
-
-if TYPE_CHECKING:
-    from streamcoref.corpora import Document
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -28,7 +26,7 @@ class Source:
     place: str  # the file, and the line if it has many documents, for messages
     fields: dict[str, Any] | None = field(default=None, repr=False)  # a JSON line's fields other than its text
     may_wait: bool = False  # whether reading on may block, so that what is at hand should be handled first
-    labelled: "Document | None" = field(default=None, repr=False)  # from a corpus file, with its tokens and speakers
+    labelled: Document | None = field(default=None, repr=False)  # a corpus's, with its tokens and speakers
 
 
 def _text_encoding(name: str) -> str:
@@ -113,6 +111,11 @@ def _parse_line(line: str, place: str, encoding: str, text_field: str) -> Source
         raise InputError(f"not JSON ({cause})") from None
     if not isinstance(fields, dict):
         raise InputError(f'not a JSON object such as {{"id": "a", "{text_field}": "..."}}')
+    labelled = None
+    has_speakers = {"text", "speakers"} <= fields.keys() and isinstance(fields.get("clusters"), dict)
+    if has_speakers or ("sentences" in fields and text_field not in fields):
+        labelled = from_record(fields, default_id=place)
+        fields = {"id": labelled.id} | fields | {text_field: labelled.text}
     if text_field not in fields:
         raise InputError(f"no field {text_field!r} among {str(list(fields))[:200]}; name it with --text-field")
     text = fields.pop(text_field)
@@ -127,4 +130,5 @@ def _parse_line(line: str, place: str, encoding: str, text_field: str) -> Source
         raise InputError("holds a lone surrogate (half of a \\u pair), which is not text")
     if len(name.encode()) > MAX_DOC_ID_BYTES:
         raise InputError(f"the id is longer than {MAX_DOC_ID_BYTES} bytes")
-    return Source(name, [text[at : at + PIECE_BYTES] for at in range(0, len(text), PIECE_BYTES)], place, fields)
+    pieces = [text[at : at + PIECE_BYTES] for at in range(0, len(text), PIECE_BYTES)]
+    return Source(name, pieces, place, fields, labelled=labelled)

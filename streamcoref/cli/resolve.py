@@ -13,6 +13,7 @@ from streamcoref.cli import destination, error_line
 from streamcoref.cli.formats import FORMATS, Options
 from streamcoref.cli.inputs import Source, add_input_options, input_files, is_json_lines, is_pipe, read_sources
 from streamcoref.cli.model_options import add_model_options, load_resolver
+from streamcoref.corpora import is_token_file, read_corpus
 from streamcoref.errors import InputError
 from streamcoref.files import format_suffix, open_output
 from streamcoref.output.terminal import safe_text
@@ -21,14 +22,8 @@ from streamcoref.results import DEFAULT_REWRITE_CONFIDENCE
 if TYPE_CHECKING:
     from streamcoref.cli.feeding import Feeder, Step
 
-_CORPUS_FORMATS = {".conll": "conll", ".conllu": "conllu", ".jsonlines": "e2e"}
-_OUTPUT_FORMATS = {
-    ".json": "json",
-    ".jsonl": "json",
-    ".html": "html",
-    ".csv": "csv",
-    ".conll": "conll",
-    ".conllu": "conllu",
+_FORMAT_BY_SUFFIX = {".json": "json", ".jsonl": "json"} | {
+    f".{name}": name for name in ("html", "csv", "conll", "conllu")
 }
 _PROGRESS_DELAY_SECONDS = 2
 
@@ -43,8 +38,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_input_options(parser)
     parser.add_argument(
         "--input-format",
-        choices=("text", "jsonl", *_CORPUS_FORMATS.values()),
-        help="(default: by each file's ending, and text for stdin)",
+        choices=("text", "jsonl", "corpus"),
+        help="corpus is CoNLL-2012, CoNLL-U or e2e-coref's JSON Lines (default: by each file's ending, and text for stdin)",
     )
     output = parser.add_argument_group("output")
     output.add_argument("--format", choices=FORMATS, help="(default: by the ending of --output, or text)")
@@ -64,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     output = None if args.output == "-" else args.output
-    output_format = args.format or _OUTPUT_FORMATS.get(format_suffix(output or ""), "text")
+    output_format = args.format or _FORMAT_BY_SUFFIX.get(format_suffix(output or ""), "text")
     files = [(path, args.input_format or _input_format(path)) for path in input_files(args.files)]
     if output:
         destination.check_output(output, (path for path, _ in files))
@@ -101,10 +96,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _input_format(path: str) -> str:
-    suffix = format_suffix(path)
-    if suffix.endswith("_conll"):  # as OntoNotes names its files
-        return "conll"
-    return "jsonl" if is_json_lines(path) else _CORPUS_FORMATS.get(suffix, "text")
+    return "jsonl" if is_json_lines(path) else "corpus" if is_token_file(path) else "text"
 
 
 class _Job:
@@ -147,9 +139,7 @@ class _Job:
 
     def _sources(self, path: str, kind: str) -> Iterator[Source]:
         try:
-            if kind in _CORPUS_FORMATS.values():
-                from streamcoref.corpora import read_corpus
-
+            if kind == "corpus":
                 for document in read_corpus(path):
                     yield Source(document.id, [document.text], document.origin, labelled=document)
                 self.progress.update(0 if is_pipe(path) else os.path.getsize(path))

@@ -108,6 +108,8 @@ class Rewriter:
             return None
         proper = source.kind == "name" if source else name[:1].isupper() and name.split()[-1][0].isupper()
         opens_sentence = not source or english.opens_sentence(self._slice(source.start - _NEAR, source.start))
+        if proper and source and source.text.lower().split()[: len(name.split()) + 1] == ["the", *name.lower().split()]:
+            name = f"the {name}"  # a person's name comes without its article, which "the Bennets" need
         if not proper and _has_word(name, english.THIRD_PERSON):
             if source is None:
                 return None
