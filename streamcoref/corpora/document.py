@@ -3,14 +3,15 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
+from streamcoref.corpora.tokens import Span as Span
 from streamcoref.corpora.tokens import TokenizedText
 from streamcoref.errors import InputError
 
-Span = tuple[int, int]
 Clusters = list[list[Span]]
 
 # The scheme of clusters whose file names none.
 UNNAMED = "unnamed"
+_FUNCTION_WORDS = frozenset(["punct", "det", "case", "cc", "mark"])
 
 
 class Word(NamedTuple):
@@ -73,6 +74,16 @@ class Document:
             raise InputError(f"{where}document {self.id!r} has no clusters")
         remedy = f"not in {wanted!r}" if wanted else "choose one with --scheme"
         raise InputError(f"{where}document {self.id!r} is labelled in {' and '.join(self.clusters)}; {remedy}")
+
+    def as_read(self, scheme: str | None = None) -> bool:
+        """Whether the clusters are still those that `source` spells out."""
+        return bool(self.source and self.clusters and self.source.clusters == self.clusters[self.scheme(scheme)])
+
+    def head_token(self, start: int, end: int) -> int:
+        """The first word of tokens `start` up to `end` that depends on none of the others in the parse."""
+        assert self.parse is not None
+        tops = [index for index in range(start, end) if not start <= self.parse[index].head < end]
+        return next((index for index in tops if self.parse[index].relation not in _FUNCTION_WORDS), tops[0])
 
     def relabelled(self, scheme: str, clusters: Clusters, types: list[str | None] | None = None) -> Self:
         """The same text, tokens and columns, with these clusters in place of all others."""

@@ -36,15 +36,25 @@ def from_record(record: object, scheme: str = UNNAMED, *, default_id: str = "") 
     if not isinstance(record, dict):
         raise InputError("a document must be a JSON object")
     identifier = str(record.get("id", record.get("doc_key", default_id)))
-    if "sentences" in record and not ("text" in record and isinstance(record.get("clusters"), dict)):
-        document = _from_sentences(identifier, record, scheme)
-    elif "entities" in record and "clusters" not in record:
+    # `resolve` passes its input's fields on, so its answer may stand beside the key's own clusters.
+    if _has_entities(record) and ("text" in record or "sentences" not in record):
         document = _from_entities(identifier, record, scheme)
+    elif "sentences" in record and not ("text" in record and isinstance(record.get("clusters"), dict)):
+        document = _from_sentences(identifier, record, scheme)
     else:
         document = _from_text(identifier, record, scheme)
     for key in _DETAILS:
         setattr(document, key, None if record.get(key) is None else str(record[key]))
+    try:
+        (document.id + document.text).encode()
+    except UnicodeEncodeError:
+        raise InputError("holds a lone surrogate (half of a \\u pair), which is not text") from None
     return document
+
+
+def _has_entities(record: Record) -> bool:
+    entities = record.get("entities")
+    return isinstance(entities, list) and all(isinstance(entity, dict) and "mentions" in entity for entity in entities)
 
 
 def _from_text(identifier: str, record: Record, scheme: str) -> Document:
@@ -142,7 +152,7 @@ def write_jsonl(documents: Iterable[Document], file: TextIO) -> None:
 
 
 def write_e2e(documents: Iterable[Document], file: TextIO, *, scheme: str | None = None) -> None:
-    """`sentences`, `speakers` and `clusters` of [first, last] tokens. A document read from such a line keeps its keys."""
+    """`sentences`, `speakers` and `clusters` of [first, last] tokens. A line that was read keeps its other keys."""
     for document in documents:
         tokens, clusters = tokenized(document, scheme)
         if document.source and document.source.format == "e2e":

@@ -1,18 +1,15 @@
 """The numbered lines of a corpus file, and errors that point at one."""
 
-import gzip
-import lzma
-import sys
-import zlib
-from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import IO
+import re
+from collections.abc import Iterator
+from itertools import chain
 
 from streamcoref.errors import InputError
+from streamcoref.files import line_groups, read_pieces
 
 Lines = Iterator[tuple[int, str]]
 
-COMPRESSIONS: dict[str, Callable[..., IO[bytes]]] = {".gz": gzip.open, ".xz": lzma.open}  # type: ignore[dict-item]
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 class Malformed(InputError):
@@ -22,15 +19,10 @@ class Malformed(InputError):
         super().__init__(f"{name}, line {line}: {cause}")
 
 
-def read_lines(path: Path) -> Lines:
-    """Lines without their ends, from 1. `-` is standard input."""
-    number = 0
-    with sys.stdin.buffer if str(path) == "-" else COMPRESSIONS.get(path.suffix.lower(), open)(path, "rb") as file:
-        try:
-            for number, line in enumerate(file, 1):
-                # Line by line, since files joined with `cat` keep each one's byte-order mark.
-                yield number, line.decode("utf-8-sig").rstrip("\r\n")
-        except UnicodeDecodeError as error:
-            raise Malformed(str(path), number, f"not UTF-8 ({error.reason}); save the file as UTF-8") from None
-        except (EOFError, gzip.BadGzipFile, lzma.LZMAError, zlib.error) as error:
-            raise Malformed(str(path), number + 1, f"cannot be decompressed: {error}") from None
+def numbered_lines(name: str, encoding: str) -> Lines:
+    for number, line in enumerate(
+        chain.from_iterable(line_groups(read_pieces(name, encoding, "surrogateescape"), name)), 1
+    ):
+        if _UNDECODED.search(line):
+            raise Malformed(name, number, f"not {encoding.upper()}; name the encoding with --encoding")
+        yield number, line.removeprefix("\ufeff")  # files joined with `cat` keep their byte-order marks

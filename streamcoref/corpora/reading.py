@@ -3,19 +3,23 @@
 import os
 import re
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
+from streamcoref.corpora.conll import BEGIN, read_conll
+from streamcoref.corpora.conllu import NEWDOC, read_conllu
 from streamcoref.corpora.document import UNNAMED, Document
 from streamcoref.corpora.jsonl import read_jsonl
-from streamcoref.corpora.lines import read_lines
+from streamcoref.corpora.lines import Malformed, numbered_lines
 from streamcoref.errors import InputError
 
 _CORPUS_FILE = re.compile(r"[^.].*[._](conll|conllu|jsonl|jsonlines)(\.gz|\.xz)?", re.IGNORECASE)
+_CONLLU_WORD = re.compile(r"[01]([-.]\d+)?\t")
 _SPLIT_NAMES = {"train": "train", "dev": "dev", "development": "dev", "test": "test"}
 
 
 def read_corpus(
-    path: str | os.PathLike[str], *, split: str | None = None, scheme: str | None = None
+    path: str | os.PathLike[str], *, split: str | None = None, scheme: str | None = None, encoding: str = "utf-8"
 ) -> Iterator[Document]:
     """The documents of a file, or of every corpus file under a folder. Files may be compressed (.gz, .xz).
 
@@ -23,7 +27,7 @@ def read_corpus(
     `scheme` names the clusters of formats that carry no scheme name.
     """
     for file, file_split in _files(Path(path)):
-        for document in _read_file(file, scheme or UNNAMED):
+        for document in _read_file(file, scheme or UNNAMED, encoding):
             document.split = document.split or file_split
             if split is None or document.split in (None, split):
                 yield document
@@ -42,5 +46,28 @@ def _files(path: Path) -> list[tuple[Path, str | None]]:
     return [(file, split if several else None) for file, split in zip(files, splits, strict=True)]
 
 
-def _read_file(path: Path, scheme: str) -> Iterator[Document]:
-    return read_jsonl(read_lines(path), str(path), scheme)
+def _read_file(path: Path, scheme: str, encoding: str) -> Iterator[Document]:
+    """Tells the format by the first line that is more than a comment, since response files have all sorts of names."""
+    lines = numbered_lines(str(path), encoding)
+    opening = []
+    for number, line in lines:
+        opening.append((number, line))
+        if line.lstrip().startswith(("{", "[")):
+            reader = read_jsonl
+        elif BEGIN.match(line):
+            reader = read_conll
+        elif NEWDOC.match(line) or _CONLLU_WORD.match(line):
+            reader = read_conllu
+        elif line.strip() and not line.startswith("#"):
+            cause = "expected '#begin document' (CoNLL-2012), a numbered word (CoNLL-U) or a JSON object"
+            raise Malformed(str(path), number, cause)
+        else:
+            continue
+        yield from reader(chain(opening, lines), str(path), scheme)
+        return
+
+
+def is_token_file(path: str | os.PathLike[str]) -> bool:
+    """Whether a file's name says CoNLL-2012, CoNLL-U or e2e-coref's JSON Lines."""
+    match = _CORPUS_FILE.fullmatch(Path(path).name)
+    return bool(match and match[1].lower() != "jsonl")

@@ -45,7 +45,8 @@ class TokenizedText:
     def token_clusters(self, clusters: Iterable[Iterable[Span]]) -> list[list[Span]]:
         """Clusters of offsets as clusters of tokens, one for one, so that a cluster may come back empty.
 
-        A mention that covers part of a token widens to it, and is dropped if another mention has those tokens.
+        A mention that covers part of a token widens to it. It is dropped if another mention has those tokens, or if
+        it would then cross one of its own cluster.
         """
         located = [[(span, self.token_span(*span)) for span in cluster] for cluster in clusters]
         located = [[(span, tokens) for span, tokens in cluster if tokens[0] < tokens[1]] for cluster in located]
@@ -54,7 +55,20 @@ class TokenizedText:
             for span, tokens in cluster:
                 if tokens not in owners or span == self.char_span(*tokens):
                     owners[tokens] = span
-        return [[tokens for span, tokens in cluster if owners[tokens] == span] for cluster in located]
+        clusters_of_tokens = []
+        for cluster in located:
+            whole = [tokens for span, tokens in cluster if span == self.char_span(*tokens)]
+            for span, tokens in cluster:
+                if owners[tokens] == span != self.char_span(*tokens) and not any(
+                    _cross(tokens, other) for other in whole
+                ):
+                    whole.append(tokens)
+            clusters_of_tokens.append(sorted(whole))
+        return clusters_of_tokens
+
+
+def _cross(one: Span, other: Span) -> bool:
+    return one[0] < other[0] < one[1] < other[1] or other[0] < one[0] < other[1] < one[1]
 
 
 def join_tokens(tokens: Sequence[str] | Sequence[Sequence[str]], *, paragraphs: Container[int] = ()) -> TokenizedText:
