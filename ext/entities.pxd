@@ -1,0 +1,20 @@
+from libc.stdint cimport int8_t, int64_t, uint8_t, uint32_t
+from records cimport Name
+
+cdef enum:
+    NAMES = 4
+    NARRATOR = 1  # stands for the speaker of text that has none
+
+cdef struct Entity:
+    int64_t id
+    int64_t count
+    Name names[NAMES]
+    uint32_t seen  # where its latest mention ends, in subwords
+    uint32_t speaker
+    float salience  # the logit of recurring, from its latest mention
+    uint8_t type
+    uint8_t type_lead  # by how many votes
+    int8_t gender  # votes for female less votes for male
+    uint8_t personal  # has a person's name
+    uint8_t bulky
+    uint8_t parked

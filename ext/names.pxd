@@ -1,0 +1,110 @@
+# How a mention's name bears on an entity's names.
+from entities cimport NAMES, Entity
+from records cimport Name
+
+cdef enum Title:  # as in streamcoref/text/lexicon.py
+    UNTITLED, NEUTRAL, MISTER, MALE, MISSUS, MISS, FEMALE
+
+cdef enum Match:  # weakest first
+    NAMELESS, UNRELATED, SAME_STEM, SAME_SURNAME, SAME_GIVEN_NAME, CONFLICT, EXACT
+
+cdef enum:
+    SETTLED = 8  # uses after which a surname alone is evidently how the text calls someone
+    SURE_VOTES = 3
+
+
+cdef inline int title_gender(int title) noexcept nogil:
+    return 0 if title < MISTER else -1 if title <= MALE else 1
+
+
+cdef inline int entity_gender(const Entity* entity) noexcept nogil:
+    cdef int at
+    for at in range(NAMES):
+        if entity.names[at].title >= MISTER:
+            return title_gender(entity.names[at].title)
+    return (entity.gender >= SURE_VOTES) - (entity.gender <= -SURE_VOTES)
+
+
+cdef inline int name_uses(const Entity* entity) noexcept nogil:
+    cdef int at, uses = 0
+    for at in range(NAMES):
+        uses += entity.names[at].uses
+    return uses
+
+
+cdef inline bint is_full(const Name* name) noexcept nogil:
+    return name.first != name.last
+
+
+cdef inline bint has_full_name(const Entity* entity) noexcept nogil:
+    cdef int at
+    for at in range(NAMES):
+        if is_full(&entity.names[at]):
+            return True
+    return False
+
+
+cdef inline Match compare(const Name* a, const Name* b) noexcept nogil:
+    if a.first == b.first and a.last == b.last and a.title == b.title:
+        return EXACT
+    if title_gender(a.title) * title_gender(b.title) < 0:
+        return CONFLICT
+    if min(a.title, b.title) == MISSUS and max(a.title, b.title) == MISS:
+        return CONFLICT
+    if is_full(a) and is_full(b):
+        return SAME_GIVEN_NAME if a.last == b.last and a.stem == b.stem else CONFLICT
+    if a.last == b.last:
+        return SAME_SURNAME
+    if a.first == b.first:
+        return SAME_GIVEN_NAME
+    if a.title >= MISTER and b.title >= MISTER and a.title == b.title and not (is_full(a) or is_full(b)):
+        return CONFLICT
+    if a.stem and a.stem == b.stem and (a.title == UNTITLED or is_full(a)) and (b.title == UNTITLED or is_full(b)):
+        return SAME_STEM
+    return UNRELATED
+
+
+cdef inline Match match_name(const Name* name, int gender, const Entity* entity) noexcept nogil:
+    cdef Match best = NAMELESS
+    cdef int at
+    for at in range(NAMES):
+        if entity.names[at].first:
+            best = max(best, compare(name, &entity.names[at]))
+    if best == NAMELESS or best == EXACT:
+        return best
+    if (title_gender(name.title) or gender) * entity_gender(entity) < 0:
+        return CONFLICT
+    if best == SAME_SURNAME and is_full(name) and name_uses(entity) >= SETTLED and not has_full_name(entity):
+        return UNRELATED  # "John Knightley" after chapters of "Mr. Knightley" is a relative
+    return best
+
+
+cdef inline void learn_name(Entity* entity, const Name* name, int uses) noexcept nogil:
+    """Count a use of `name`. A new name takes the place of the least used, but never of the only full one."""
+    cdef Name* known
+    cdef Name* weakest = NULL
+    cdef bint full_kept = False
+    cdef int at
+    for at in range(NAMES):
+        known = &entity.names[at]
+        if compare(name, known) == EXACT:
+            known.uses = min(known.uses + uses, 255)
+            return
+        if is_full(known) and not full_kept:
+            full_kept = True
+        elif weakest == NULL or (known.uses + (known.first != 0)) < (weakest.uses + (weakest.first != 0)):
+            weakest = known
+    weakest[0] = name[0]
+    weakest.uses = uses
+
+
+cdef inline bint same_person(const Entity* a, const Entity* b) noexcept nogil:
+    """Whether the names of `b`, which lacks a full one, are short for those of `a`."""
+    cdef Match best = NAMELESS
+    cdef int at
+    if has_full_name(b) or entity_gender(a) * entity_gender(b) < 0 or (a.speaker and b.speaker):
+        return False
+    for at in range(NAMES):
+        if b.names[at].first:
+            best = max(best, match_name(&b.names[at], 0, a))
+    return best == SAME_GIVEN_NAME or (best == SAME_SURNAME and min(name_uses(a), name_uses(b)) < SETTLED)

@@ -1,0 +1,41 @@
+"""NumPy types of the core's tables, and what one step of the core returns."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from streamcoref.text.records import NAME, Floats, Ints
+
+# As in ext/entities.pxd.
+ENTITY = np.dtype(
+    [
+        *[("id", "i8"), ("count", "i8"), ("names", NAME, 4), ("seen", "u4"), ("speaker", "u4"), ("salience", "f4")],
+        *[("type", "u1"), ("type_lead", "u1"), ("gender", "i1"), ("personal", "u1"), ("bulky", "u1"), ("parked", "u1")],
+    ],
+    align=True,
+)
+
+
+class Rules(NamedTuple):
+    """What names and speakers add to an entity's score, in logits. Tuned on the dev splits."""
+
+    same_person_name: float = 8.0
+    same_other_name: float = 2.0
+    partial_name: float = 1.5
+    other_name: float = 2.0  # a penalty, for each doubling of the times that the entity was named
+    same_speaker: float = 12.0
+    same_narrator: float = 4.0
+
+
+class Decisions(NamedTuple):
+    entities: Ints  # each mention's entity id
+    confidences: Floats
+    touched: list[tuple[int, int, int, int, bool]]  # id, count, type, speaker, and whether it was recalled
+    merged: list[tuple[int, int]]
+    parked: list[int]
+    evicted: list[int]
+    # For the device. Rows and columns list the segment's mentions first, padded, and then what the memory held.
+    kept_exemplars: Ints  # the columns that make up the new pool
+    mean_targets: Ints  # for each mention and old mean, the new mean that it goes into
+    mean_weights: NDArray[np.float32]

@@ -1,0 +1,1 @@
+"""The network and the folders that hold it."""

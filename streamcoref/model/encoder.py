@@ -1,0 +1,71 @@
+"""A BERT-style encoder. It is written here so that inference need not import transformers, which takes seconds."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import gelu, scaled_dot_product_attention
+
+from streamcoref.model.config import EncoderConfig
+from streamcoref.model.quantization import cpu_has
+
+CPU_HAS_BF16 = cpu_has("avx512_bf16")
+SHAPES = 9  # three cases × three kinds of space before
+VOICES = 4  # quoted or not × first in a speaker's turn or not
+
+
+def embedding(rows: int, width: int) -> nn.Embedding:
+    """A table of zeros. Random initialisation is slow to skip on the meta device, and none is needed."""
+    return nn.Embedding(rows, width, _weight=torch.zeros(rows, width))
+
+
+def attend(projected: Tensor, mask: Tensor | None, exact: bool) -> Tensor:
+    """Attention over queries, keys and values stacked as (3, batch, heads, length, head width)."""
+    if exact or not (projected.is_cpu and CPU_HAS_BF16):
+        query, key, value = projected
+        return scaled_dot_product_attention(query, key, value, mask)
+    # With heads this narrow, plain bf16 products beat the CPU's fused kernel.
+    query, key, value = projected.to(torch.bfloat16, memory_format=torch.contiguous_format)
+    scores = (query * query.shape[-1] ** -0.5) @ key.mT
+    if mask is not None:
+        scores += mask.to(scores.dtype)
+    return scores.softmax(-1) @ value
+
+
+class Layer(nn.Module):
+    def __init__(self, config: EncoderConfig) -> None:
+        super().__init__()
+        self.heads = config.heads
+        self.attention_in = nn.Linear(config.width, 3 * config.width)
+        self.attention_out = nn.Linear(config.width, config.width)
+        self.attention_norm = nn.LayerNorm(config.width, config.norm_epsilon)
+        self.expand = nn.Linear(config.width, config.inner_width)
+        self.contract = nn.Linear(config.inner_width, config.width)
+        self.output_norm = nn.LayerNorm(config.width, config.norm_epsilon)
+        self.dropout = nn.Dropout(0.0)
+
+    def forward(self, hidden: Tensor, mask: Tensor | None, exact: bool) -> Tensor:
+        projected = self.attention_in(hidden).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        mixed = attend(projected, mask, exact).transpose(1, 2)
+        mixed = mixed.to(projected.dtype, memory_format=torch.contiguous_format).flatten(2)
+        hidden = self.attention_norm(hidden + self.dropout(self.attention_out(mixed)))
+        hidden = self.output_norm(hidden + self.dropout(self.contract(gelu(self.expand(hidden)))))
+        return hidden  # noqa: RET504
+
+
+class Encoder(nn.Module):
+    def __init__(self, config: EncoderConfig) -> None:
+        super().__init__()
+        self.subwords = embedding(config.vocabulary, config.width)
+        self.positions = embedding(config.positions, config.width)
+        self.shapes, self.voices = embedding(SHAPES, config.width), embedding(VOICES, config.width)
+        self.norm = nn.LayerNorm(config.width, config.norm_epsilon)
+        self.layers = nn.ModuleList(Layer(config) for _ in range(config.layers))
+        self.exact = False  # keeps attention in the weights' own precision
+
+    def forward(self, ids: Tensor, shapes: Tensor, padding: Tensor | None) -> Tensor:
+        marks = (self.voices.weight[:, None] + self.shapes.weight).flatten(0, 1)
+        hidden: Tensor = self.subwords(ids) + self.positions.weight[: ids.shape[1]]
+        hidden = self.norm(hidden + nn.functional.embedding(shapes, marks))
+        mask = None if padding is None else padding[:, None, None].to(hidden.dtype) * -1e4
+        for layer in self.layers:
+            hidden = layer(hidden, mask, self.exact)
+        return hidden

@@ -1,0 +1,1 @@
+"""Text in, segments out: words, subwords, sentences, speakers and names."""

@@ -1,0 +1,90 @@
+"""Names as people write them: what to match them by, and what to call an entity."""
+
+import re
+from functools import lru_cache
+
+from streamcoref.text.lexicon import TITLES, Title, digest, normalize, words
+
+MAX_NAME_BYTES = 64
+STEM_LETTERS = 4  # "Eliza" and "Elizabeth", "Phil" and "Philip"
+
+_ASIDE = re.compile(r",\s|\s?[(\[;:—]|--|\s[-–]\s|\s(?:who|whom|whose|which|that|where|when)\s")
+_POSSESSIVE = re.compile(r"(?<=\w)(?:\s?['’][sS]|(?<=s)['’])$")
+_WORD = re.compile(r"[^\W_]+(?:[-'’][^\W_]+)*|&")
+PREPOSITIONS = words("of in at from with on for to by about as than into over under between without")
+_PARTICLES = words("de del della di da du van von der den la le al el bin ibn")
+_EPITHETS = words("the a an this that my our your poor dear dearest little old young good sweet late oh o")
+_SUFFIXES = words("jr sr esq")
+
+
+def core(text: str) -> str:
+    """A mention without its relative clause, apposition or possessive ending, on one line."""
+    text = " ".join(text.split())
+    aside = _ASIDE.search(text, 1)
+    text = text[: aside.start()] if aside else text
+    return _POSSESSIVE.sub("", text)
+
+
+def _personal_name(text: str) -> list[re.Match[str]]:
+    """The titles and names of one person that end the phrase, if it has that form."""
+    found = []
+    for word in _WORD.finditer(text):
+        if word[0] in PREPOSITIONS:
+            break
+        if word[0].lower() in ("and", "&"):
+            return []
+        if word[0].lower() not in _SUFFIXES:
+            found.append(word)
+    cased = any(word[0][0].isupper() for word in found)
+    while cased and not found[-1][0][0].isupper():
+        found.pop()
+    name: list[re.Match[str]] = []
+    for word in reversed(found):
+        folded = word[0].lower()
+        if name and (folded in _EPITHETS or _POSSESSIVE.search(folded)):
+            break
+        titled = len(name) > 1 and name[0][0].lower() in TITLES
+        if folded not in TITLES and (titled or (cased and word[0].islower() and folded not in _PARTICLES)):
+            break
+        name.insert(0, word)
+    return [] if len(name) == 1 and name[0][0].lower() in TITLES else name
+
+
+@lru_cache(2048)
+def name_key(text: str, person: bool) -> tuple[int, int, int, int, bool]:
+    """The fields of a Name in ext/records.pxd, and whether it is one person's. Other names match only whole."""
+    text = normalize(text)
+    parts = [word[0].lower() for word in _personal_name(core(text))]
+    titles = [TITLES[part] for part in parts[:-1] if part in TITLES]
+    if not parts or not (person or (titles and max(titles) > Title.NEUTRAL)):
+        whole = _WORD.findall(_POSSESSIVE.sub("", text).lower())
+        key = digest(" ".join(whole[1:] if whole[:1] == ["the"] else whole))
+        return key, key, 0, Title.NONE, False
+    names = [part for part in parts[:-1] if part not in TITLES and part not in _PARTICLES and len(part) > 1]
+    first = names[0] if names else parts[-1]
+    stem = digest(first[:STEM_LETTERS]) % 0xFFFF + 1
+    return digest(first), digest(parts[-1]), stem, max(titles, default=Title.NONE), True
+
+
+def shorten(text: str) -> str:
+    """At most MAX_NAME_BYTES, cut before a preposition or else between words."""
+    if len(text.encode()) <= MAX_NAME_BYTES:
+        return text
+    cut = text.encode()[:MAX_NAME_BYTES].decode(errors="ignore")
+    kept = cut.split(" ")[:-1] or [cut]
+    ends = [at for at, word in enumerate(kept) if at and word in PREPOSITIONS]
+    return " ".join(kept[: ends[-1]] if ends else kept)
+
+
+@lru_cache(2048)
+def display_name(text: str, kind: str, person: bool) -> tuple[int, str]:
+    """How good a name this mention makes for its entity, and that name."""
+    text = core(text)
+    if kind != "name":
+        return int(kind == "nominal"), shorten(text)
+    first, last, _, title, personal = name_key(text, person)
+    name = _personal_name(text) if personal else []
+    if name and not text.islower():
+        text = text[name[0].start() : name[-1].end()]
+    fullness = 2 if first != last else int(title != Title.NONE or " " in text)
+    return 2 + 2 * fullness + (not text.isupper()), shorten(text)

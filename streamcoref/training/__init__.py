@@ -1,0 +1,1 @@
+"""Training and labelling. Inference never imports this package."""
