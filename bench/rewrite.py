@@ -13,10 +13,11 @@ from pathlib import Path
 import streamcoref
 from streamcoref.corpora import read_corpus
 from streamcoref.output.english import POSSESSIVE_ENDING, SPEAKER_PRONOUNS, THIRD_PERSON
+from streamcoref.output.rewrite import name_source
 from streamcoref.results import DEFAULT_REWRITE_CONFIDENCE
 
 CORPORA = {"gum": "GUM", "litbank": "LitBank"}
-THRESHOLDS = sorted({0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, DEFAULT_REWRITE_CONFIDENCE})
+THRESHOLDS = sorted({0.0, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, DEFAULT_REWRITE_CONFIDENCE})
 
 
 def spelling(text):
@@ -29,8 +30,7 @@ def names_by_segment(result):
     for update in result.updates:
         for entity in update.entities:
             if known.get(entity.id, (None,))[0] != entity.name:
-                sources = [mention for mention in entity.mentions if entity.name in " ".join(mention.text.split())]
-                known[entity.id] = entity.name, min(sources, key=lambda m: m.kind != "name", default=None)
+                known[entity.id] = entity.name, name_source(entity)
         yield {entity.id: known[entity.id] for entity in update.entities}
 
 

@@ -1,11 +1,11 @@
 """`nlp.add_pipe("streamcoref")`. spaCy imports this whenever it makes a pipeline, so torch is imported late."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from spacy.language import Language
 from spacy.tokens import Doc, SpanGroup
-from spacy.util import minibatch
 
 from streamcoref.results import DEFAULT_REWRITE_CONFIDENCE, Resolution
 from streamcoref.settings import DEFAULT_SLOTS
@@ -25,7 +25,8 @@ class CorefComponent:
         return self._annotate(doc, self.resolver.resolve(doc.text))
 
     def pipe(self, docs: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
-        for batch in minibatch(docs, batch_size):
+        rest = iter(docs)
+        while batch := list(islice(rest, batch_size)):
             yield from map(self._annotate, batch, self.resolver.resolve_many(doc.text for doc in batch))
 
     def _annotate(self, doc: Doc, result: Resolution) -> Doc:

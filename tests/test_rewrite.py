@@ -23,6 +23,7 @@ REWRITTEN = [
     ("[The team|1] won, and [they|1] cheered.", "The team won, and the team cheered."),
     ("[The Senate|1] met, and [it|1] voted.", "The Senate met, and the Senate voted."),
     ("I saw [The Hague|1], and liked [it|1].", "I saw The Hague, and liked The Hague."),
+    ("[Ana|1] ran. [She|1?] fell.¶ [Ana|1] rose. [She|1] won.", "Ana ran. She fell. Ana rose. Ana won."),
     ("[Ana's|1] dog saw [her|1].", "Ana's dog saw Ana."),
     ("[Tom|1] met [[his|1] sister|2]. [She|2] smiled.", "Tom met Tom's sister. Tom's sister smiled."),
     ("[Tom|1] met [[his|1] sister|2].¶ [She|2] smiled.", "Tom met Tom's sister. Tom's sister smiled."),
@@ -37,6 +38,9 @@ UNCHANGED = [
     "[Ana|1] said: [I|1] lost [my|1] coat.",
     "[He|1] lost [his|1] hat.",
     "[Ana|1] ran. [She|1?] fell.",
+    "[Ana|1] ran. [She|1?] fell. [She|1] wept.",
+    "He [resigned|1]. [It|1] shocked us.",
+    "[Many people|1] came. [They|1] left.",
     "[The sky|1] is dark. [It|1] is raining.",
     "[The plan|1] failed. [It|1] is important to know why.",
     "[The car|1] is old, isn't [it|1]?",
@@ -69,6 +73,31 @@ def test_pronouns_become_names(markup, expected):
 def test_what_a_name_would_spoil_stays(markup):
     result = marked(markup)
     assert result.rewrite() == result.text
+
+
+@pytest.mark.parametrize(
+    ("markup", "name", "expected"),
+    [
+        ("[The man who left|1] rang. [He|1] wept.", "The man", "The man wept."),
+        ("[A tall, thin man|1] rang. [He|1] wept.", "A tall", "He wept."),
+        ("[The Bennets|1] rang. [They|1] are here.", "Bennets", "The Bennets are here."),
+    ],
+)
+def test_a_name_that_is_part_of_its_mention(markup, name, expected):
+    result = marked(markup)
+    result.updates[0].entities[0].name = name
+    assert result.rewrite().endswith(f"rang. {expected}")
+
+
+def test_the_model_and_the_rewriter_together(resolver):
+    for text, expected in {
+        "Ana found her coat. Ben thanked her.": "Ana found Ana's coat. Ben thanked Ana.",
+        "The twins lost their dog.": "The twins lost the twins' dog.",
+        "I sold the car. It's old.": "I sold the car. The car's old.",
+        "Tom met his sister. She smiled.": "Tom met Tom's sister. Tom's sister smiled.",
+        "The man who sold the house left. He was glad.": "The man who sold the house left. The man was glad.",
+    }.items():
+        assert resolver.resolve(text).rewrite() == expected
 
 
 def test_a_lower_confidence_replaces_more():

@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--input-format",
         choices=("text", "jsonl", "corpus"),
-        help="corpus is CoNLL-2012, CoNLL-U or e2e-coref's JSON Lines (default: by each file's ending, and text for stdin)",
+        help="corpus is CoNLL-2012, CoNLL-U or e2e-coref's JSON Lines (default: by the file's ending, or text)",
     )
     output = parser.add_argument_group("output")
     output.add_argument("--format", choices=FORMATS, help="(default: by the ending of --output, or text)")
@@ -140,7 +140,7 @@ class _Job:
     def _sources(self, path: str, kind: str) -> Iterator[Source]:
         try:
             if kind == "corpus":
-                for document in read_corpus(path):
+                for document in read_corpus(path, encoding=self._args.encoding):
                     yield Source(document.id, [document.text], document.origin, labelled=document)
                 self.progress.update(0 if is_pipe(path) else os.path.getsize(path))
                 return

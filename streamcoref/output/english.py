@@ -14,6 +14,7 @@ _QUANTIFIERS = _words(
     "any anybody anyone anything each either every everybody everyone everything neither no nobody none nothing"
     " somebody someone something such what whatever which who whoever whom whose there here"
 )
+_AMOUNTS = _words("almost few many more most much nearly several")
 _DETERMINERS = _words("the all both") | _INDEFINITE
 _PREPOSITIONS = _words(
     "about above across after against along among around as at before behind below beneath beside between beyond by"
@@ -84,7 +85,7 @@ class Label(NamedTuple):
 
     @property
     def plural(self) -> bool:
-        words = WORD.findall(self.text.lower())
+        words = WORD.findall(self.text.lower()) or [""]
         head = next((words[at - 1] for at in range(1, len(words)) if words[at] in _PREPOSITIONS), words[-1])
         if self.proper and words[0] != "the":  # Charles is one, and the Bennets are many
             return "and" in words
@@ -104,7 +105,7 @@ def label_for(name: str, proper: bool, opens_sentence: bool) -> Label | None:
         return None
     if proper:
         return Label(f"the {rest}" if first == "The" and opens_sentence and rest else name, True)
-    if word in _QUANTIFIERS or word in _PREPOSITIONS:
+    if word in _QUANTIFIERS or word in _AMOUNTS or word in _PREPOSITIONS:
         return None
     if word in _INDEFINITE:
         return None if rest.startswith(("of ", "lot ", "who ")) else Label(f"the {rest}", False)
@@ -112,6 +113,23 @@ def label_for(name: str, proper: bool, opens_sentence: bool) -> Label | None:
     if (word in _FUNCTION_WORDS and first != "I") or (opens_sentence and not looks_proper):
         name = name[0].lower() + name[1:]
     return Label(name, False)
+
+
+def looks_like_a_name(phrase: str) -> bool:
+    """For a phrase that the model took for a description: "Tom" or "Acme Corp.", but not "Dogs" or "A Dane"."""
+    words = phrase.split()
+    capitals = bool(words) and words[0][0].isupper() and words[-1][0].isupper()
+    return capitals and words[0].lower() not in _FUNCTION_WORDS and not Label(phrase, False).plural
+
+
+def content_words(phrase: str) -> set[str]:
+    return set(WORD.findall(phrase.lower())) - _DETERMINERS - THIRD_PERSON - SPEAKER_PRONOUNS
+
+
+def cut_short(description: str, mention: str) -> bool:
+    """Whether `description` stops inside a list, as "a tall" does in "a tall, thin man"."""
+    rest = re.match(r", ([a-z]+)", mention.removeprefix(description))
+    return bool(rest and rest[1] not in _FUNCTION_WORDS and not rest[1].endswith(("ed", "ing")))
 
 
 def opens_sentence(before: str) -> bool:
@@ -148,6 +166,8 @@ def _must_stay(word: str, before: str, after: str) -> bool:
 
 
 def _agrees(word: str, label: Label, after: str) -> bool:
+    if word in ("it", "its") and label.text.isalpha() and label.text.islower():
+        return False  # one bare word may be a verb, since "it" can stand for an event
     if word not in PLURAL_PRONOUNS:
         return label.proper or not label.plural
     if label.plural or word != "they":

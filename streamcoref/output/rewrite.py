@@ -2,6 +2,7 @@
 
 import re
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from streamcoref.output import english
@@ -9,8 +10,9 @@ from streamcoref.output.edits import Edit, Rewritten, splice
 from streamcoref.output.english import Label
 from streamcoref.output.verbatim import VerbatimFinder
 from streamcoref.results import DEFAULT_REWRITE_CONFIDENCE, EntityUpdate, Mention, Update, text_order
+from streamcoref.text.names import core
 
-_MAX_DESCRIPTION_WORDS = 8
+_MAX_DESCRIPTION_WORDS = 6
 _NEAR = 60  # characters on each side of a mention that its grammar depends on
 _HISTORY = 8192  # characters kept, since a first mention is reported only with the second
 _CHANGE_OF_VOICE = re.compile(r"[\"“”‘]|(?<!\w)'|\n\s*\n|\n[^\n:]{1,40}:")
@@ -24,6 +26,7 @@ class _Known:
 
     name: str
     source: Mention | None  # the mention that the name is from
+    certainty: float  # of the weakest link between the last mention that said the name and the latest mention
     label: Label | None = None
     settled: bool = False
 
@@ -41,7 +44,8 @@ class Rewriter:
         self._verbatim = VerbatimFinder()
         self._known: dict[int, _Known] = {}
         self._recent: deque[Edit] = deque(maxlen=256)
-        self._pending: dict[Mention, int] = {}  # this segment's mentions that could change, and their entities
+        # This segment's mentions that could change, each with its entity and how surely it bears that one's name.
+        self._pending: dict[Mention, tuple[int, float]] = {}
 
     def feed(self, text: str) -> None:
         self._unread, self._read = self._unread[self._read :] + text, 0
@@ -60,13 +64,11 @@ class Rewriter:
         verbatim = self._verbatim.mask(segment)
         if style := re.search(r"[^\W\d](['’])[^\W\d]", segment):
             self._apostrophe = style[1]
-        for entity in update.entities:
-            self._learn(entity)
         self._pending = {
-            mention: entity.id
+            mention: (entity.id, certainty)
             for entity in update.entities
-            for mention in entity.mentions
-            if update.start <= mention.start < update.end
+            for mention, certainty in self._follow(entity, update.end)
+            if mention.start >= update.start
             and 1 not in verbatim[mention.start - update.start : mention.end - update.start]
         }
         for entity in update.entities:
@@ -88,12 +90,23 @@ class Rewriter:
     def _slice(self, start: int, end: int) -> str:
         return self._text[max(start - self._offset, 0) : max(end - self._offset, 0)]
 
-    def _learn(self, entity: EntityUpdate) -> None:
+    def _follow(self, entity: EntityUpdate, end: int) -> Iterator[tuple[Mention, float]]:
+        """Each mention with its certainty: a sure "she" after an unsure one is no surer of the name."""
         known = self._known.get(entity.id)
         if known is None or known.name != entity.name:
-            sources = [mention for mention in entity.mentions if entity.name in " ".join(mention.text.split())]
-            source = min(sources, key=lambda mention: mention.kind != "name", default=None)
-            self._known[entity.id] = _Known(entity.name, source)
+            source = name_source(entity)
+            certainty = min(known.certainty if known else 1, source.confidence if source else 1)
+            known = self._known[entity.id] = _Known(entity.name, source, certainty)
+        full = english.content_words(known.name)
+        for mention in sorted({mention for mention in entity.mentions if mention.start < end}, key=text_order):
+            said = None if mention.kind == "pronoun" else english.content_words(core(mention.text))
+            if mention == known.source or said == full:
+                known.certainty = 1
+            else:
+                known.certainty = (
+                    mention.confidence if said and said < full else min(known.certainty, mention.confidence)
+                )
+            yield mention, known.certainty
 
     def _label(self, entity: int) -> Label | None:
         known = self._known[entity]
@@ -106,7 +119,7 @@ class Rewriter:
         name, source = known.name, known.source
         if source and source.kind == "pronoun":
             return None
-        proper = source.kind == "name" if source else name[:1].isupper() and name.split()[-1][0].isupper()
+        proper = bool(source and source.kind == "name") or english.looks_like_a_name(name)
         opens_sentence = not source or english.opens_sentence(self._slice(source.start - _NEAR, source.start))
         if proper and source and source.text.lower().split()[: len(name.split()) + 1] == ["the", *name.lower().split()]:
             name = f"the {name}"  # a person's name comes without its article, which "the Bennets" need
@@ -117,6 +130,8 @@ class Rewriter:
             if _has_word(name, english.THIRD_PERSON):
                 return None
         if not proper and len(name.split()) > _MAX_DESCRIPTION_WORDS:
+            return None
+        if not proper and source and english.cut_short(known.name, " ".join(source.text.split())):
             return None
         return english.label_for(name, proper, opens_sentence)
 
@@ -132,15 +147,16 @@ class Rewriter:
         return " ".join(splice(match[0], edits, start).split())
 
     def _edit(self, mention: Mention, every_mention: bool = False) -> Edit | None:
-        entity = self._pending[mention]
+        entity, certainty = self._pending[mention]
+        sure = certainty >= self._min_confidence
         label = self._label(entity)
         if label is None:
             return None
         before, after = self._slice(mention.start - _NEAR, mention.start), self._slice(mention.end, mention.end + _NEAR)
         if mention.text.lower() not in english.THIRD_PERSON:
-            text = self._noun_phrase(mention, label, before, after, every_mention)
+            text = self._noun_phrase(mention, label, before, after, every_mention, sure)
             return Edit(mention.start, mention.end, text, entity) if text else None
-        if mention.confidence < self._min_confidence or not self._can_be_said_at(self._known[entity], mention):
+        if not sure or not self._can_be_said_at(self._known[entity], mention):
             return None
         found = english.in_place_of(mention.text, label, before, after, self._apostrophe)
         return Edit(mention.start, mention.end + found[1], found[0], entity) if found else None
@@ -156,7 +172,9 @@ class Rewriter:
             return False
         return not _CHANGE_OF_VOICE.search(self._slice(*sorted((source.start, mention.start))))
 
-    def _noun_phrase(self, mention: Mention, label: Label, before: str, after: str, every_mention: bool) -> str | None:
+    def _noun_phrase(
+        self, mention: Mention, label: Label, before: str, after: str, every_mention: bool, sure: bool
+    ) -> str | None:
         said = english.POSSESSIVE_ENDING.sub("", mention.text)
         words, full = english.WORD.findall(said.lower()), english.WORD.findall(label.text.lower())
         if every_mention and mention.kind != "pronoun" and (not label.proper or set(full) - {"the"} <= set(words)):
@@ -169,7 +187,7 @@ class Rewriter:
                 return None
         elif not (
             (self._descriptions or every_mention)
-            and mention.confidence >= self._min_confidence
+            and sure
             and _PLAIN_DESCRIPTION.fullmatch(mention.text)
             and not _SAYS_WHAT_IT_IS.search(before)  # "Acme, the company", "Acme is the company"
             and not re.match(r",?\s+[A-Z]", after)  # "the company Acme"
@@ -179,6 +197,12 @@ class Rewriter:
         if re.search(r"\bthe\s+\Z", before, re.IGNORECASE):
             text = re.sub(r"^[Tt]he ", "", text)
         return english.capitalised(text) if said[0].isupper() and english.opens_sentence(before) else text
+
+
+def name_source(entity: EntityUpdate) -> Mention | None:
+    """The newly reported mention that the entity's name was taken from."""
+    sources = [mention for mention in entity.mentions if entity.name in " ".join(mention.text.split())]
+    return min(sources, key=lambda mention: mention.kind != "name", default=None)
 
 
 def _has_word(text: str, words: frozenset[str]) -> bool:
