@@ -1,0 +1,112 @@
+"""Throughput through Kafka beside `resolve_many`'s, the latency of chat turns, and what the changelog costs.
+
+python bench/kafka_speed.py BOOK.txt
+"""
+
+import argparse
+import re
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import streamcoref
+from streamcoref.files import read_pieces
+from streamcoref.kafka import decode_update
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from broker import Broker
+from pipeline import Pipeline, chunks_of, cut, sentences, wait_until
+
+DOCUMENT_WORDS = 500
+CHATS = 4
+
+
+def throughput(pipeline, resolver, documents, rounds):
+    """Seconds in process and through Kafka. The two take turns, so that both meet the same noise."""
+    reader, direct, through = pipeline.reader(pipeline.output), [], []
+    for number in range(rounds + 1):
+        texts = documents[max(0, number - 1) :: rounds]
+        began = time.perf_counter()
+        expected = sum(len(result.updates) for result in resolver.resolve_many(texts))
+        direct.append(time.perf_counter() - began)
+        began = time.perf_counter()
+        for at, text in enumerate(texts):
+            pipeline.send(f"doc-{number}-{at}", {"text": text})
+        pipeline.producer.flush()
+        while expected:
+            expected -= len(reader.poll(500))
+        through.append(time.perf_counter() - began)
+    return sum(direct[1:]), sum(through[1:])  # the first round warms both up
+
+
+def chat(pipeline, turns):
+    """Seconds from sending each turn to reading its committed update."""
+    reader, seconds, ends = pipeline.reader(pipeline.output), [], [0] * CHATS
+    for number, text in enumerate(turns):
+        seq, room = divmod(number, CHATS)
+        ends[room] += len(text)
+        began = time.perf_counter()
+        pipeline.send(f"chat-{room}", {"text": text, "seq": seq, "flush": True, "speaker": ("Ann", "Bo")[seq % 2]})
+        pipeline.producer.flush()
+        while not any(decode_update(record.value).end == ends[room] for record in reader.poll(500)):
+            pass
+        seconds.append(time.perf_counter() - began)
+    return seconds
+
+
+def one_at_a_time(pipeline, daemon, doc, pieces):
+    """Each chunk in a transaction of its own, which is the worst case for the changelog."""
+    for chunk in chunks_of(pieces, final=False):
+        commits = daemon.metric("streamcoref_commit_seconds_count")
+        pipeline.send(doc, chunk)
+        pipeline.producer.flush()
+        wait_until(lambda commits=commits: daemon.metric("streamcoref_commit_seconds_count") > commits, pause=0.01)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("book", help="a long text")
+    parser.add_argument("--documents", type=int, default=240)
+    parser.add_argument("--turns", type=int, default=300)
+    parser.add_argument("--threads", type=int, default=2)
+    args = parser.parse_args()
+    book = "".join(read_pieces(args.book))
+    documents = re.findall(rf"(?:\S+\s+){{{DOCUMENT_WORDS}}}", book)[: args.documents]
+    words = DOCUMENT_WORDS * len(documents)
+    resolver = streamcoref.load(threads=args.threads)
+
+    with tempfile.TemporaryDirectory() as folder, Broker(folder) as broker:
+        broker.start()
+        with Pipeline(broker.address, folder, partitions=6) as pipeline:
+            daemon = pipeline.daemon("--threads", args.threads)
+            daemon.wait_for("ready")
+            costs, before = {}, [0, 0]
+
+            def cost(workload):
+                pipeline.wait_for_no_lag(daemon)
+                now = [daemon.metric(f"streamcoref_{name}_bytes_total") for name in ("changelog", "input")]
+                costs[workload] = (now[0] - before[0]) / (now[1] - before[1])
+                before[:] = now
+
+            direct, through = throughput(pipeline, resolver, documents, rounds=3)
+            cost(f"whole documents of {DOCUMENT_WORDS} words")
+            p50, p99 = 1000 * np.percentile(chat(pipeline, sentences(book[:200_000])[: args.turns]), [50, 99])
+            cost("flushed turns of one sentence")
+            one_at_a_time(pipeline, daemon, "trickle", cut(book[:4_000], 40))
+            cost("unflushed chunks of 40 characters, a transaction each")
+            pipeline.send("book", *chunks_of(cut(book[:200_000], 32_768)))
+            cost("a book in chunks of 32,768 characters")
+
+    print("| measure | result |\n|---|---|")
+    print(f"| `resolve_many`, words/s | {words / direct:,.0f} |")
+    print(f"| through Kafka, words/s | {words / through:,.0f} ({direct / through:.0%}) |")
+    print(f"| flushed turn to committed update, p50 / p99 | {p50:.0f} ms / {p99:.0f} ms |")
+    for workload, ratio in costs.items():
+        print(f"| changelog bytes per input byte: {workload} | {ratio:.2f} |")
+
+
+if __name__ == "__main__":
+    main()
