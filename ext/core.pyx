@@ -8,7 +8,7 @@ from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from entities cimport *
 from eviction cimport *
 from libc.math cimport INFINITY, exp, log, log2
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
 from names cimport *
@@ -28,6 +28,7 @@ cdef enum:
     NOBODY = -1
     SIZE_BUCKETS = 10
     MAX_VOTES = 24
+    CERTAIN = 100  # as a logit
 
 cdef unsigned char[TABULATED] BUCKETS = [bucket(distance, TOP_DISTANCE) for distance in range(TABULATED)]
 
@@ -186,6 +187,8 @@ cdef class Step:
             self.weigh_name(mention, new)
         if self.traces[mention].role == FIRST_PERSON or self.traces[mention].role == SECOND_PERSON:
             self.weigh_speaker(mention, new)
+        if self.clues[mention].alias:
+            self.weigh_alias(mention, new)
         for at in range(self.size):
             if self.scratch[at].score > top:
                 top, best = self.scratch[at].score, at
@@ -268,6 +271,15 @@ cdef class Step:
             elif voice != NARRATOR and speaker > NARRATOR and (speaker == voice) != first_person:
                 self.scratch[at].score -= bonus
 
+    cdef void weigh_alias(self, int mention, double new) noexcept nogil:
+        cdef int at
+        for at in range(self.size):
+            if self.entities[at].alias == self.clues[mention].alias and not self.overlaps(mention, at):
+                self.scratch[at].score = max(self.scratch[at].score, new) + CERTAIN
+                self.scratch[at].match = max(self.scratch[at].match, SAME_GIVEN_NAME)
+            elif self.entities[at].alias and self.entities[at].alias != self.clues[mention].alias:
+                self.scratch[at].score, self.scratch[at].match = -INFINITY, UNRELATED
+
     cdef void absorb(self, int mention, int index) noexcept nogil:
         cdef const Trace* trace = &self.traces[mention]
         cdef const Clue* clue = &self.clues[mention]
@@ -276,6 +288,8 @@ cdef class Step:
         cdef int at
         if trace.role == FIRST_PERSON and voice_of(trace):
             self.give_voice(index, voice_of(trace))
+        if clue.alias:
+            self.give_alias(index, clue.alias)
         # A link against the names stands, but teaches no name: one slip must not fuse two people for good.
         if clue.name.first and (scratch.match not in (UNRELATED, CONFLICT) or not name_uses(entity)):
             for at in range(self.size):
@@ -303,6 +317,13 @@ cdef class Step:
             if self.entities[at].speaker == voice:
                 return
         self.entities[index].speaker = voice
+
+    cdef void give_alias(self, int index, uint64_t alias) noexcept nogil:
+        cdef int at
+        for at in range(self.size):
+            if self.entities[at].alias == alias:
+                return
+        self.entities[index].alias = alias
 
     cdef void merge(self) noexcept nogil:
         """A full name shows that the one entity known by a part of it is the same person."""
@@ -339,7 +360,7 @@ cdef class Step:
         if self.now - old.seen < self.now - heir.seen:
             heir.seen, heir.salience = old.seen, old.salience
         heir.count += old.count
-        heir.speaker = heir.speaker or old.speaker
+        heir.speaker, heir.alias = heir.speaker or old.speaker, heir.alias or old.alias
         self.scratch[target].recalled |= heir.parked
         self.scratch[target].fresh += self.scratch[source].fresh
         heir.parked = False
@@ -375,7 +396,7 @@ cdef class Step:
         qsort(self.ranked, count, sizeof(Ranked), by_worth)
         for at in range(count - self.core.slots):
             entity = &self.entities[self.ranked[at].index]
-            entity.parked = (entity.speaker or name_uses(entity)) and not (entity.count == 1 and entity.bulky)
+            entity.parked = can_be_recalled(entity)
             self.scratch[self.ranked[at].index].gone = not entity.parked
 
         count = self.list_entities(True)
@@ -458,7 +479,7 @@ cdef class Step:
                 merged.append((entity.id, self.entities[scratch.heir].id))
                 continue
             if scratch.fresh:
-                touched.append((entity.id, entity.count, entity.type, entity.speaker, scratch.recalled))
+                touched.append((entity.id, entity.count, entity.type, entity.speaker, entity.alias, scratch.recalled))
             if scratch.gone:
                 evicted.append(entity.id)
                 continue

@@ -25,8 +25,12 @@ cdef inline double worth(
     return recency
 
 
+cdef inline bint can_be_recalled(const Entity* entity) noexcept nogil:
+    return (entity.speaker != 0 or entity.alias != 0 or name_uses(entity) > 0) and (entity.count > 1 or not entity.bulky)
+
+
 cdef inline bint is_passer_by(const Entity* entity) noexcept nogil:
-    return name_uses(entity) < 2 and not entity.speaker
+    return name_uses(entity) < 2 and not (entity.speaker or entity.alias)
 
 
 cdef inline double parked_worth(const Entity* entity, uint32_t idle, bint crowded) noexcept nogil:

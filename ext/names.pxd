@@ -102,7 +102,9 @@ cdef inline bint same_person(const Entity* a, const Entity* b) noexcept nogil:
     """Whether the names of `b`, which lacks a full one, are short for those of `a`."""
     cdef Match best = NAMELESS
     cdef int at
-    if has_full_name(b) or entity_gender(a) * entity_gender(b) < 0 or (a.speaker and b.speaker):
+    if has_full_name(b) or entity_gender(a) * entity_gender(b) < 0:
+        return False
+    if (a.speaker and b.speaker) or (a.alias and b.alias):
         return False
     for at in range(NAMES):
         if b.names[at].first:

@@ -1,5 +1,5 @@
 # The records that pass between the compiled modules. streamcoref/text/records.py has their NumPy types.
-from libc.stdint cimport int8_t, int32_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int8_t, int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 cdef enum Role:  # as in streamcoref/text/lexicon.py
     PLAIN, DETERMINER, DEMONSTRATIVE, ABBREVIATION, CLITIC_S
@@ -52,6 +52,7 @@ cdef struct Clue:
     int8_t gender  # 1 for female, -1 for male, 0 for unknown
     uint8_t bulky  # its text is too long to wait in long-term memory
     uint8_t personal
+    uint64_t alias  # the key of its id in a table of aliases, or 0
 
 cdef enum:
     TYPES = 10

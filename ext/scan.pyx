@@ -47,8 +47,14 @@ START = {
 }
 
 
+cdef inline bint is_space(Py_UCS4 char) noexcept:
+    return Py_UNICODE_ISSPACE(char) or char == "\u200c"  # Persian writers put a non-joiner or a space at will
+
+
 cdef inline bint continues_word(Py_UCS4 char):
-    return Py_UNICODE_ISALNUM(char) or (char >= 0xAD and category(char) in ("Mn", "Mc", "Me", "Cf"))
+    if Py_UNICODE_ISALNUM(char):
+        return True
+    return char >= 0xAD and not is_space(char) and category(char) in ("Mn", "Mc", "Me", "Cf")
 
 
 cdef inline void pass_space(Cursor* cursor, Py_UCS4 char) noexcept:
@@ -122,7 +128,7 @@ def scan(str text, Py_ssize_t start, tuple place, turns, look_up, int room, int 
             turn_at = turns[turns_passed][0] if turns_passed < len(turns) else size
             continue
         char = text[at]
-        if Py_UNICODE_ISSPACE(char):
+        if is_space(char):
             pass_space(&cursor, char)
             at += 1
             continue
@@ -133,6 +139,8 @@ def scan(str text, Py_ssize_t start, tuple place, turns, look_up, int room, int 
                 end += 1
             if end == size and not complete:
                 return min((room + ahead - count - MAX_WORD_PIECES) // 4, limit - end)
+            while not Py_UNICODE_ISALNUM(text[end - 1]) and category(text[end - 1]) == "Cf":
+                end -= 1
         role, word_hash, pieces = look_up(text[at:end])
         if not pieces:
             at = end

@@ -12,11 +12,13 @@ from streamcoref.memory.ledger import Ledger
 from streamcoref.memory.linker import Linker
 from streamcoref.memory.state import Memory, make_core
 from streamcoref.memory.tables import Rules
+from streamcoref.model.adapters import merge_adapters
 from streamcoref.model.folder import Model
 from streamcoref.model.quantization import cpu_has, use_int8
 from streamcoref.model.reader import Mentions, read
 from streamcoref.results import Update
 from streamcoref.settings import Options
+from streamcoref.text.aliases import Aliases
 from streamcoref.text.documents import Text
 from streamcoref.text.segments import Segment, Segmenter
 from streamcoref.threads import map_ahead, one_core
@@ -33,6 +35,7 @@ class State:
     segmenter: Segmenter
     memory: Memory
     ledger: Ledger
+    own_aliases: str  # the checksum of a table given for this document alone
     segment: int = 0
 
 
@@ -55,6 +58,7 @@ class Engine:
 
     def __init__(self, model: Model, device: torch.device, threads: int, *, exact: bool = False) -> None:
         self.model, self.device, self.rules = model, device, Rules()
+        merge_adapters(model.network)
         network = model.network.requires_grad_(False).to(device)
         self.retention = network.retention.tolist()
         network.encoder.exact = exact
@@ -73,9 +77,10 @@ class Engine:
     def new_segmenter(self) -> Segmenter:
         return Segmenter(self.model.vocabulary, self.model.config.windows)
 
-    def new_state(self, doc: str | None, options: Options) -> State:
+    def new_state(self, doc: str | None, options: Options, aliases: Aliases | None = None) -> State:
         core = make_core(options, self.retention, self.model.config.temperature, self.rules)
-        return State(doc, self.new_segmenter(), Memory(core, self.device), Ledger(options.singletons))
+        ledger = Ledger(options.singletons, tuple(filter(None, (aliases, options.aliases))))
+        return State(doc, self.new_segmenter(), Memory(core, self.device), ledger, aliases.checksum if aliases else "")
 
     def read(self, segments: Sequence[Segment], scheme: str) -> list[Mentions | None]:
         """The mentions of each segment, or None where it has none."""
@@ -111,6 +116,8 @@ class Engine:
             updates.append(update)
             state.segment += 1
             if mentions is not None:
+                if state.ledger.aliases:
+                    state.ledger.mark_aliases(mentions)
                 depths[id(state)] = depth = depths.get(id(state), 0) + 1
                 rounds.setdefault(depth, []).append((state, mentions, update))
         for members in rounds.values():

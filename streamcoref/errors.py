@@ -9,6 +9,12 @@ class InputError(StreamcorefError, ValueError):
     """Text, a file or an option cannot be used."""
 
 
+class ScriptError(InputError):
+    """A document is in a script that the model cannot read. From `feed_many`, `item` numbers the chunk that showed it."""
+
+    item: int | None = None
+
+
 class ModelError(StreamcorefError, ValueError):
     """A model cannot be found or loaded as asked."""
 

@@ -59,17 +59,18 @@ class Entity:
     type: str | None
     mentions: list[Mention]
     speaker: str | None = None
+    alias_id: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         mentions = [mention.to_dict() for mention in self.mentions]
         return {"id": self.id, "name": self.name, "type": self.type, "mentions": mentions} | _present(
-            speaker=self.speaker
+            speaker=self.speaker, alias_id=self.alias_id
         )
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
         mentions = [Mention.from_dict(mention) for mention in data["mentions"]]
-        return cls(data["id"], data["name"], data["type"], mentions, data.get("speaker"))
+        return cls(data["id"], data["name"], data["type"], mentions, data.get("speaker"), data.get("alias_id"))
 
 
 @dataclass(slots=True)
@@ -83,6 +84,7 @@ class EntityUpdate:
     count: int
     mentions: list[Mention]
     speaker: str | None = None
+    alias_id: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -92,12 +94,21 @@ class EntityUpdate:
             "type": self.type,
             "count": self.count,
             "mentions": [mention.to_dict() for mention in self.mentions],
-        } | _present(speaker=self.speaker)
+        } | _present(speaker=self.speaker, alias_id=self.alias_id)
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Self:
         mentions = [Mention.from_dict(mention) for mention in data["mentions"]]
-        return cls(data["id"], data["status"], data["name"], data["type"], data["count"], mentions, data.get("speaker"))
+        return cls(
+            data["id"],
+            data["status"],
+            data["name"],
+            data["type"],
+            data["count"],
+            mentions,
+            data.get("speaker"),
+            data.get("alias_id"),
+        )
 
 
 class Merge(NamedTuple):
@@ -172,6 +183,7 @@ class EntityTable:
             if entity is None:
                 entity = self.by_id[change.id] = Entity(change.id, change.name, change.type, [])
             entity.name, entity.type, entity.speaker = change.name, change.type, change.speaker or entity.speaker
+            entity.alias_id = change.alias_id
             entity.mentions += change.mentions
         for source, into in update.merged:
             self.by_id[into].mentions += self.by_id.pop(source).mentions

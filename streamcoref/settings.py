@@ -1,8 +1,12 @@
 """Options and their limits, apart from torch so that the command line can show them without loading it."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from streamcoref.errors import InputError
+
+if TYPE_CHECKING:
+    from streamcoref.text.aliases import Aliases
 
 EVICTION_POLICIES = ("lru", "learned", "idle-singleton", "recency-frequency")
 DEFAULT_EVICTION = "learned"
@@ -12,6 +16,7 @@ DEFAULT_LONG_TERM = 256
 MAX_LONG_TERM = 8192
 MAX_DOC_ID_BYTES = 1024
 MAX_THREADS = 1024
+WITH_SINGLETONS = ("gum", "litbank")  # the schemes whose corpora label entities with one mention
 
 
 def check_count(name: str, value: object, least: int, most: int) -> None:
@@ -29,6 +34,7 @@ class Options:
     eviction: str = DEFAULT_EVICTION
     min_confidence: float = 0.0
     long_term: int = DEFAULT_LONG_TERM
+    aliases: "Aliases | None" = None
 
     def __post_init__(self) -> None:
         check_count("slots", self.slots, 1, MAX_SLOTS)

@@ -19,6 +19,7 @@ from streamcoref.model.quantization import quantize_rows
 from streamcoref.settings import MAX_DOC_ID_BYTES, Options
 from streamcoref.text._scan import MAX_SEGMENT, MAX_TURNS
 from streamcoref.text._spans import MAX_MENTION_BYTES
+from streamcoref.text.aliases import Aliases
 from streamcoref.text.documents import Text
 from streamcoref.text.names import MAX_NAME_BYTES
 from streamcoref.text.records import TRACE
@@ -81,6 +82,7 @@ def dump(state: State, engine: Engine, options: Options, closed: bool) -> bytes:
             "slots": options.slots,
             "long_term": options.long_term,
             "doc": state.doc,
+            "aliases": state.own_aliases,
             "segment": state.segment,
             "closed": closed,
             "history": state.segmenter.dump_history(),
@@ -92,13 +94,17 @@ def dump(state: State, engine: Engine, options: Options, closed: bool) -> bytes:
     )
 
 
-def load(blob: bytes, buffer: bytes | None, engine: Engine, options: Options) -> tuple[State, bool]:
+def load(
+    blob: bytes, buffer: bytes | None, aliases: Aliases | None, engine: Engine, options: Options
+) -> tuple[State, bool]:
     """The state, and whether its stream was closed."""
     with _reading():
         fields = _unseal(blob)
         _check_fit(fields, engine, options)
         same_weights = fields["model"] == engine.model.id
-        state = engine.new_state(fields["doc"], options)
+        state = engine.new_state(fields["doc"], options, aliases)
+        if fields["aliases"] and not aliases:
+            raise SnapshotError("the stream had a table of aliases of its own: give it to restore as `aliases`")
         state.segment = fields["segment"]
         state.segmenter.load_history(fields["history"], same_vocabulary=same_weights)
         if buffer is not None:

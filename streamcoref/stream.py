@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from streamcoref import snapshot
 from streamcoref.engine import Engine, Job, State
-from streamcoref.errors import InputError
+from streamcoref.errors import InputError, ScriptError
 from streamcoref.results import Update
 from streamcoref.settings import Options
 from streamcoref.text.documents import check_speaker, check_text
+from streamcoref.text.script import Opening
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,8 +80,11 @@ class Stream:
 
 
 def feed_many(engine: Engine, options: Options, items: Sequence[tuple[Stream, Chunk]]) -> list[list[Update]]:
+    """Nothing changes unless every item is sound."""
     closing: set[Stream] = set()
-    for stream, chunk in items:
+    openings: dict[Stream, Opening] = {}
+    script = engine.model.config.script
+    for at, (stream, chunk) in enumerate(items):
         stream._check_whole()
         if stream._engine is not engine or stream._options != options:
             raise InputError("the stream belongs to another resolver")
@@ -88,6 +92,12 @@ def feed_many(engine: Engine, options: Options, items: Sequence[tuple[Stream, Ch
             raise InputError("the stream is closed: start a new one with resolver.stream()")
         if chunk.final:
             closing.add(stream)
+        try:
+            seen = openings.get(stream, stream._state.segmenter.opening)
+            openings[stream] = seen.extended(chunk.text, script, flush=chunk.flush, final=chunk.final)
+        except ScriptError as error:
+            error.item = at
+            raise
 
     results: list[list[Update]] = [[] for _ in items]
     homes = []
@@ -96,6 +106,7 @@ def feed_many(engine: Engine, options: Options, items: Sequence[tuple[Stream, Ch
         for (stream, chunk), result in zip(items, results, strict=True):
             stream._interrupted = True  # until its updates are returned, its text is ahead of its memory
             state, reason = stream._state, chunk.reason if chunk.final else None
+            state.segmenter.opening = state.segmenter.opening.extended(chunk.text, script)
             for segment in state.segmenter.feed(chunk.text, chunk.speaker, flush=chunk.flush, reason=reason):
                 homes.append(result)
                 yield state, segment

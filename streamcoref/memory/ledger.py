@@ -1,14 +1,17 @@
 """Turns the core's decisions into updates. Holds the text side of the memory: names, and mentions not yet reported."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 from streamcoref.memory.tables import Decisions
 from streamcoref.model.reader import Mentions
 from streamcoref.results import KINDS, TYPES, EntityUpdate, Mention, Merge, Update, text_order
+from streamcoref.text.aliases import Aliases
 from streamcoref.text.names import display_name
 
 MAX_SPEAKERS = 32
+_COMMON_NOUN = re.compile(r"(?:[Tt]he\s+)?[a-z]+")
 
 
 @dataclass(slots=True)
@@ -32,10 +35,16 @@ def list_mentions(found: Mentions, confidences: list[float]) -> list[Mention]:
 
 
 class Ledger:
-    def __init__(self, singletons: bool) -> None:
-        self.singletons = singletons
+    def __init__(self, singletons: bool, aliases: tuple[Aliases, ...]) -> None:
+        self.singletons, self.aliases = singletons, aliases
         self.records: dict[int, Record] = {}
         self.speakers: dict[int, str] = {}  # the latest last
+
+    def mark_aliases(self, found: Mentions) -> None:
+        """Tell the core which mentions the tables list. A lone lower-case noun is not taken for a name."""
+        for at, mention in enumerate(list_mentions(found, [0.0] * len(found.spans))):
+            if mention.kind == "name" or (mention.kind == "nominal" and not _COMMON_NOUN.fullmatch(mention.text)):
+                found.clues["alias"][at] = next(filter(None, (table.find(mention.text) for table in self.aliases)), 0)
 
     def report(self, found: Mentions, decisions: Decisions, update: Update) -> None:
         fresh: dict[int, list[Mention]] = {}
@@ -56,7 +65,7 @@ class Ledger:
                 else:
                     update.merged.append(Merge(source, into))
 
-        for entity, count, type_code, speaker, recalled in decisions.touched:
+        for entity, count, type_code, speaker, alias, recalled in decisions.touched:
             mentions = fresh[entity]
             record = self.records.get(entity)
             if count == 1 and not self.singletons:
@@ -81,7 +90,9 @@ class Ledger:
             label = speakers.get(speaker) or self.speakers.get(speaker)
             if label and record.rank < 2:
                 record.rank, record.name = display_name(label, "name", False)
-            update.entities.append(EntityUpdate(entity, status, record.name, entity_type, count, mentions, label))
+            listed = next(filter(None, (table.describe(alias) for table in self.aliases)), None) if alias else None
+            name, alias_id = listed or (record.name, None)
+            update.entities.append(EntityUpdate(entity, status, name, entity_type, count, mentions, label, alias_id))
 
         update.parked = [entity for entity in decisions.parked if not self.records[entity].waiting]
         update.evicted = [entity for entity in decisions.evicted if not self.records.pop(entity).waiting]

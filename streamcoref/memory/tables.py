@@ -5,13 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from streamcoref.text.records import NAME, Floats, Ints
+from streamcoref.text.records import NAME, Floats, Ints, record_type
 
 # As in ext/entities.pxd.
 ENTITY = np.dtype(
     [
-        *[("id", "i8"), ("count", "i8"), ("names", NAME, 4), ("seen", "u4"), ("speaker", "u4"), ("salience", "f4")],
-        *[("type", "u1"), ("type_lead", "u1"), ("gender", "i1"), ("personal", "u1"), ("bulky", "u1"), ("parked", "u1")],
+        *record_type(i8="id count", u8="alias").descr,
+        ("names", NAME, 4),
+        *record_type(u4="seen speaker", f4="salience").descr,
+        *record_type(u1="type type_lead personal bulky parked", i1="gender").descr,
     ],
     align=True,
 )
@@ -31,7 +33,7 @@ class Rules(NamedTuple):
 class Decisions(NamedTuple):
     entities: Ints  # each mention's entity id
     confidences: Floats
-    touched: list[tuple[int, int, int, int, bool]]  # id, count, type, speaker, and whether it was recalled
+    touched: list[tuple[int, int, int, int, int, bool]]  # id, count, type, speaker, alias, and whether it was recalled
     merged: list[tuple[int, int]]
     parked: list[int]
     evicted: list[int]

@@ -15,6 +15,16 @@ class EncoderConfig:
     heads: int
     inner_width: int
     norm_epsilon: float
+    adapter_rank: int = 0
+
+
+@dataclass(frozen=True)
+class Base:
+    """The encoder that a model with adapters is a change to."""
+
+    id: str
+    revision: str | None
+    checksum: str
 
 
 @dataclass(frozen=True)
@@ -25,11 +35,20 @@ class ModelConfig:
     encoder: EncoderConfig
     windows: Windows = field(default_factory=Windows)
     temperature: float = 1.0  # calibrates the confidences
+    script: str = "LATIN"  # as the Unicode names of its letters begin
+    auxiliary: dict[str, float] = field(default_factory=dict)  # schemes of other languages, for training only
+    base: Base | None = None
 
     @property
     def schemes(self) -> tuple[str, ...]:
         return tuple(self.thresholds)
 
+    @property
+    def trained_schemes(self) -> dict[str, float]:
+        """In the order of the network's outputs."""
+        return self.thresholds | self.auxiliary
+
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
-        return cls(**data | {"encoder": EncoderConfig(**data["encoder"]), "windows": Windows(**data["windows"])})
+        parts = {"encoder": EncoderConfig, "windows": Windows, "base": Base}
+        return cls(**data | {key: part(**data[key]) for key, part in parts.items() if data.get(key)})

@@ -1,9 +1,12 @@
 """A BERT-style encoder. It is written here so that inference need not import transformers, which takes seconds."""
 
+from functools import partial
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, scaled_dot_product_attention
 
+from streamcoref.model.adapters import AdaptedLinear
 from streamcoref.model.config import EncoderConfig
 from streamcoref.model.quantization import cpu_has
 
@@ -34,11 +37,12 @@ class Layer(nn.Module):
     def __init__(self, config: EncoderConfig) -> None:
         super().__init__()
         self.heads = config.heads
-        self.attention_in = nn.Linear(config.width, 3 * config.width)
-        self.attention_out = nn.Linear(config.width, config.width)
+        linear = partial(AdaptedLinear, rank=config.adapter_rank) if config.adapter_rank else nn.Linear
+        self.attention_in = linear(config.width, 3 * config.width)
+        self.attention_out = linear(config.width, config.width)
         self.attention_norm = nn.LayerNorm(config.width, config.norm_epsilon)
-        self.expand = nn.Linear(config.width, config.inner_width)
-        self.contract = nn.Linear(config.inner_width, config.width)
+        self.expand = linear(config.width, config.inner_width)
+        self.contract = linear(config.inner_width, config.width)
         self.output_norm = nn.LayerNorm(config.width, config.norm_epsilon)
         self.dropout = nn.Dropout(0.0)
 

@@ -1,4 +1,4 @@
-"""Model folders: config.json, model.safetensors and tokenizer.json."""
+"""Model folders: config.json, model.safetensors and, unless the model borrows a Hub encoder, tokenizer.json."""
 
 import hashlib
 import json
@@ -12,13 +12,15 @@ from safetensors.torch import load, save
 from tokenizers import Tokenizer
 
 from streamcoref.errors import ModelError
-from streamcoref.model.config import ModelConfig
+from streamcoref.model.adapters import borrowed_weights
+from streamcoref.model.config import Base, ModelConfig
+from streamcoref.model.hub import encoder_checksum, encoder_weights, fetch
 from streamcoref.model.network import Network
-from streamcoref.model.quantization import SMALLEST_QUANTIZED, quantize_rows
+from streamcoref.model.quantization import quantize_rows
 from streamcoref.text.vocabulary import Vocabulary
 
 FORMAT = 1
-FILES = ("config.json", "model.safetensors", "tokenizer.json")
+SMALLEST_ROUNDED = 1 << 14  # matrices from this size on are stored as int8, with a scale for each row
 SHIPPED = Path(__file__).parents[1] / "models"
 
 
@@ -34,57 +36,65 @@ def find_folder(model: str | os.PathLike[str]) -> Path:
     shipped = {config.parent.name: config.parent for config in sorted(SHIPPED.glob("*/config.json"))}
     if isinstance(model, str) and model in shipped:
         return shipped[model]
-    if Path(model).is_dir():
-        return Path(model)
     name = os.fspath(model)
-    unknown = f"unknown model {name!r}: give {', '.join(shipped)}, a model folder or a Hugging Face Hub id"
-    if name.count("/") != 1 or name[0] in "./~":
-        raise ModelError(unknown)
-    from huggingface_hub import snapshot_download
-
-    try:
-        return Path(snapshot_download(name, allow_patterns=list(FILES)))
-    except Exception as error:  # the Hub client has no one base class for its errors
-        raise ModelError(f"{unknown} (the Hub: {type(error).__name__})") from error
+    return fetch(name, None, f"unknown model {name!r}: give {', '.join(shipped)}, a model folder or a Hugging Face id")
 
 
 def load_model(model: str | os.PathLike[str]) -> Model:
     """The model in float32 on the CPU."""
     folder = find_folder(model)
     try:
-        contents = [(folder / name).read_bytes() for name in FILES]
-        settings = json.loads(contents[0])
-        version = settings.pop("streamcoref_format", None)
-        if version is None:
-            raise ValueError("config.json was not written by `streamcoref train`")
-        if version != FORMAT:
-            raise ValueError(f"it has format {version}, so it needs a newer streamcoref")
-        config = ModelConfig.from_dict(settings)
-        stored = load(contents[1])
-        with torch.device("meta"):
-            network = Network(config)
-        weights = {name: stored[name].float().mul_(stored.get(f"{name}.scale", 1)) for name in network.state_dict()}
-        network.load_state_dict(weights, assign=True)
-        vocabulary = Vocabulary(Tokenizer.from_buffer(contents[2]))
+        return _read_folder(folder)
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RuntimeError, SafetensorError) as error:
         cause = " ".join(str(error).split())
-        raise ModelError(f"{os.fspath(model)} is not a usable streamcoref model: {cause}") from error
-    checksum = hashlib.sha256()
-    for content in contents:
-        checksum.update(content)
+        raise ModelError(f"cannot load the model {os.fspath(model)}: {cause}") from error
+
+
+def _read_folder(folder: Path) -> Model:
+    settings = json.loads((folder / "config.json").read_bytes())
+    version = settings.pop("streamcoref_format", None)
+    if version is None:
+        raise ValueError("its config.json was not written by `streamcoref train`")
+    if version != FORMAT:
+        raise ValueError(f"it has format {version}, so it needs a newer streamcoref")
+    config = ModelConfig.from_dict(settings)
+    encoder_folder = _find_base(config.base) if config.base else folder
+    weights = encoder_weights(encoder_folder, config.encoder) if config.base else {}
+    packed, tokenizer = (folder / "model.safetensors").read_bytes(), (encoder_folder / "tokenizer.json").read_bytes()
+    stored = load(packed)
+    for name, weight in stored.items():
+        if not name.endswith(".scale"):
+            weights[name] = weight.float().mul_(stored.get(f"{name}.scale", 1))
+    with torch.device("meta"):
+        network = Network(config)
+    network.load_state_dict(weights, assign=True)
+    checksum = hashlib.sha256(json.dumps(settings).encode() + tokenizer)
+    checksum.update(packed)
+    vocabulary = Vocabulary(Tokenizer.from_buffer(tokenizer))
     return Model(config, network.eval(), vocabulary, f"{config.name}@{checksum.hexdigest()[:8]}")
 
 
+def _find_base(base: Base) -> Path:
+    folder = fetch(base.id, base.revision, f"its encoder {base.id} cannot be fetched")
+    if encoder_checksum(folder) != base.checksum:
+        raise ValueError(f"the encoder in {folder} is not the one that it was trained on")
+    return folder
+
+
 def save_model(model: Model, folder: Path) -> None:
-    stored = {}
+    stored, borrowed = {}, borrowed_weights(model.network)
     for name, weight in model.network.state_dict().items():
+        if name in borrowed:
+            continue
         stored[name] = weight.detach().float().cpu()
-        if weight.numel() >= SMALLEST_QUANTIZED:
+        if weight.numel() >= SMALLEST_ROUNDED:
             stored[name], stored[f"{name}.scale"] = quantize_rows(stored[name])
     settings = json.dumps({"streamcoref_format": FORMAT} | asdict(model.config), indent=2) + "\n"
-    contents = settings.encode(), save(stored), model.vocabulary.tokenizer.to_str().encode()
+    files = {"config.json": settings.encode(), "model.safetensors": save(stored)}
+    if not borrowed:
+        files["tokenizer.json"] = model.vocabulary.tokenizer.to_str().encode()
     folder.mkdir(parents=True, exist_ok=True)
-    for name, content in zip(FILES, contents, strict=True):
+    for name, content in files.items():
         (folder / f"{name}.new").write_bytes(content)
-    for name in FILES:
+    for name in files:
         (folder / f"{name}.new").replace(folder / name)

@@ -13,8 +13,8 @@ class Network(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.encoder = Encoder(config.encoder)
-        self.detector = Detector(config.encoder.width, len(config.schemes))
-        self.describer = Describer(config.encoder.width, len(config.schemes))
+        self.detector = Detector(config.encoder.width, len(config.trained_schemes))
+        self.describer = Describer(config.encoder.width, len(config.trained_schemes))
         self.pairs = PairScorer()
         # How log(mentions) and log(1 + idle subwords) move the logit that an entity will be mentioned again.
         self.retention = nn.Parameter(torch.tensor([1.0, -0.5]))

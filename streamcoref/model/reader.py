@@ -28,6 +28,18 @@ class Mentions:
     description: Description
 
 
+def _padded(spans: Ints, device: torch.device) -> Tensor:
+    """Firsts over lasts, in one of few lengths, because the CPU kernels are compiled and cached for each shape."""
+    step = max(16, 1 << len(spans).bit_length() >> 3)
+    padded = np.zeros((2, len(spans) + -len(spans) % step), np.int64)
+    padded[:, : len(spans)] = spans.T
+    return torch.from_numpy(padded).to(device)
+
+
+def end_logits(network: Network, boundaries: Boundaries, spans: Ints, scheme: int) -> Tensor:
+    return network.detector.end_logits(boundaries, *_padded(spans, boundaries.starts.device))[: len(spans), scheme]
+
+
 class Batch:
     """The windows of some segments, padded to one length, and their own subwords laid end to end."""
 
@@ -67,8 +79,7 @@ class Batch:
             np.flatnonzero((starts > threshold) & self.opens_word[:-1]),
             np.flatnonzero((ends > LIKELY_END) & self.opens_word[1:]),
         )
-        first, last = torch.from_numpy(spans).to(boundaries.starts.device).t()
-        scores = network.detector.end_logits(boundaries, first, last)[:, scheme].sigmoid().numpy(force=True)
+        scores = end_logits(network, boundaries, spans, scheme).sigmoid().numpy(force=True)
         scores = scores * starts[spans[:, 0]]
         spans, scores = spans[scores > threshold], scores[scores > threshold]
         shares = self.segments, self.share_out(spans), np.split(scores, spans[:, 0].searchsorted(self.bounds[1:-1]))
@@ -81,10 +92,11 @@ class Batch:
 
     def describe(self, network: Network, hidden: Tensor, spans: list[Ints], scheme: int) -> list[Mentions]:
         joined = np.concatenate([found + offset for found, offset in zip(spans, self.bounds, strict=False)])
-        first, last = torch.from_numpy(joined).to(hidden.device).t()
-        description = network.describer(hidden, first, last, scheme)
+        description = network.describer(hidden, *_padded(joined, hidden.device), scheme)
         outlook, traits = description.outlook.numpy(force=True), description.traits.numpy(force=True)
-        parts = zip(*(field.split([len(found) for found in spans]) for field in description), strict=True)
+        parts = zip(
+            *(field[: len(joined)].split([len(found) for found in spans]) for field in description), strict=True
+        )
         described, start = [], 0
         for segment, found, part in zip(self.segments, spans, parts, strict=True):
             rows = slice(start, start := start + len(found))

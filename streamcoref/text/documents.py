@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from streamcoref.errors import InputError
 from streamcoref.settings import MAX_DOC_ID_BYTES
+from streamcoref.text.aliases import AliasSource, as_table
 from streamcoref.text.lexicon import normalize
+from streamcoref.text.script import Opening
 from streamcoref.text.segments import Segment, Segmenter
 from streamcoref.text.speakers import MAX_SPEAKER_BYTES
 
@@ -53,10 +55,13 @@ class Text(NamedTuple):
     doc: str | None = None
     mentions: Sequence[tuple[int, int]] | None = None
     speakers: Sequence[tuple[int, int, str]] | None = None
+    aliases: AliasSource | None = None
 
-    def checked(self) -> "Text":
+    def checked(self, script: str | None = None) -> "Text":
         """The same with its spans in order, or an InputError."""
         check_text(self.text)
+        if script:
+            Opening().extended(self.text, script, final=True)
         check_doc(self.doc)
         mentions = None
         if self.mentions is not None:
@@ -71,7 +76,7 @@ class Text(NamedTuple):
                 raise InputError(f"a speaker's turn must be (start, end, name), not {turn!r}")
             check_speaker(turn[2])
             turns.append((*_check_span(turn[:2], len(self.text), "a speaker's turn"), turn[2] or ""))
-        return Text(self.text, self.doc, mentions, sorted(turns))
+        return Text(self.text, self.doc, mentions, sorted(turns), as_table(self.aliases))
 
     def segments(self, segmenter: Segmenter) -> Iterator[Segment]:
         """Of a checked document."""

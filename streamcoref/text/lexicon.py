@@ -65,10 +65,10 @@ HEADINGS = words(
 _VARIANTS = str.maketrans(
     dict.fromkeys("“”„‟«»", '"')
     | dict.fromkeys("‘’‚‛`´", "'")
-    | {"ي": "ی", "ى": "ی", "ك": "ک"}
+    | {"ي": "ی", "ى": "ی", "ك": "ک", "ۀ": "ه", "\u200c": " "}
     | {chr(zero + digit): str(digit) for zero in (0x660, 0x6F0) for digit in range(10)}
     | dict.fromkeys([*map(chr, range(0x64B, 0x653)), "\u0640", "\u0654", "\u0670"], "")
-    | dict.fromkeys("\u00ad\u200b\u200c\u200d\u200e\u200f\u202a\u202b\u202c\u2060\ufeff", "")
+    | dict.fromkeys("\u00ad\u061c\u200b\u200d\u200e\u200f\u202a\u202b\u202c\u2060\u2066\u2067\u2068\u2069\ufeff", "")
 )
 
 

@@ -1,6 +1,7 @@
 """Names as people write them: what to match them by, and what to call an entity."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 
 from streamcoref.text.lexicon import TITLES, Title, digest, normalize, words
@@ -50,6 +51,23 @@ def _personal_name(text: str) -> list[re.Match[str]]:
     return [] if len(name) == 1 and name[0][0].lower() in TITLES else name
 
 
+def plain_name(text: str) -> str:
+    """Lower-cased words, without punctuation, a leading "the" or a possessive ending."""
+    found = _WORD.findall(_POSSESSIVE.sub("", normalize(text)).lower())
+    return " ".join(found[1:] if found[:1] == ["the"] else found)
+
+
+def spellings(text: str) -> Iterator[str]:
+    """What a list of names might have for this mention: all of it, its core, or the person's name that ends it."""
+    yield plain_name(text)
+    if (short := core(text)) != text:
+        yield plain_name(short)
+    name = [word[0] for word in _personal_name(normalize(short))]
+    while name:
+        yield plain_name(" ".join(name))
+        name = name[1:] if len(name) > 2 and name[0].lower() in TITLES else []
+
+
 @lru_cache(2048)
 def name_key(text: str, person: bool) -> tuple[int, int, int, int, bool]:
     """The fields of a Name in ext/records.pxd, and whether it is one person's. Other names match only whole."""
@@ -57,8 +75,7 @@ def name_key(text: str, person: bool) -> tuple[int, int, int, int, bool]:
     parts = [word[0].lower() for word in _personal_name(core(text))]
     titles = [TITLES[part] for part in parts[:-1] if part in TITLES]
     if not parts or not (person or (titles and max(titles) > Title.NEUTRAL)):
-        whole = _WORD.findall(_POSSESSIVE.sub("", text).lower())
-        key = digest(" ".join(whole[1:] if whole[:1] == ["the"] else whole))
+        key = digest(plain_name(text))
         return key, key, 0, Title.NONE, False
     names = [part for part in parts[:-1] if part not in TITLES and part not in _PARTICLES and len(part) > 1]
     first = names[0] if names else parts[-1]

@@ -9,6 +9,7 @@ import numpy as np
 
 from streamcoref.text._scan import MAX_SEGMENT, START, scan
 from streamcoref.text.records import Ints, Records
+from streamcoref.text.script import Opening
 from streamcoref.text.vocabulary import Vocabulary
 
 WINDOW_STEP = 16  # windows come in few lengths, because the CPU kernels are compiled and cached for each shape
@@ -45,6 +46,7 @@ class Segmenter:
         self.vocabulary, self.windows = vocabulary, windows
         self.start = 0
         self.position = 0
+        self.opening = Opening()  # kept up by whoever checks the script
         self._place = (START, "", "")
         self._context: Ints = np.zeros((2, 0), np.int64)
         self._buffer = ""
@@ -64,7 +66,7 @@ class Segmenter:
         self._buffer += text
         self._awaited -= len(text)
         complete = flush or reason is not None
-        if complete or self._awaited <= 0:
+        if complete or (self._awaited <= 0 and (self.opening.judged or not self.opening.suspect)):
             yield from self._cut(complete, reason)
 
     def _cut(self, complete: bool, reason: str | None) -> Iterator[Segment]:
@@ -117,8 +119,9 @@ class Segmenter:
             self._context = np.frombuffer(context, "<i4").reshape(2, -1).astype(np.int64)
 
     def dump_buffer(self) -> list[Any]:
-        return [self._buffer, list(self._turns), self._speaker]
+        return [self._buffer, list(self._turns), self._speaker, self.opening]
 
     def load_buffer(self, state: list[Any]) -> None:
-        self._buffer, turns, self._speaker = state
+        self._buffer, turns, self._speaker, opening = state
+        self.opening = Opening(*opening)
         self._turns = deque((offset, label) for offset, label in turns)

@@ -10,12 +10,16 @@ LABEL_REACH = 32  # code points in which a typed label and its colon must fit
 _LABEL = re.compile(r"([^\W\d_][\w.'’-]*(?: \w[\w.'’-]*){0,2}):\s")
 
 
+def _is_label_word(word: str) -> bool:
+    return word[0].isupper() or word[0].isdigit()
+
+
 def typed_label(text: str, start: int, stop: int) -> str | None:
     match = _LABEL.match(text, start, stop)
     if match is None:
         return None
     first, *others = match[1].split()
-    if first.lower() in HEADINGS or (others and any(word[0].islower() for word in (first, *others))):
+    if first.lower() in HEADINGS or (others and not all(map(_is_label_word, (first, *others)))):
         return None
     return match[1]
 

@@ -8,6 +8,7 @@ from streamcoref.text.lexicon import ROLES, Role, digest, normalize
 
 MAX_WORD_PIECES = 32
 CACHED_WORDS = 8192
+WORD_START_MARKS = ("▁", "Ġ")  # of SentencePiece and of byte-level vocabularies
 
 # Role, hash, and (subword id, case) pairs. Case is 0 for other, 1 for Capitalised and 2 for ALL CAPS.
 Word = tuple[int, int, tuple[tuple[int, int], ...]]
@@ -31,6 +32,8 @@ class Vocabulary:
         pieces = tuple(zip(encoding.ids, cases, strict=True))[:MAX_WORD_PIECES] if word else ()
         folded = word.lower()
         role = ROLES.get(folded, Role.PLAIN if word[:1].isalnum() else Role.PUNCTUATION)
+        if role >= Role.PUNCTUATION and len(pieces) > 1 and encoding.tokens[0] in WORD_START_MARKS:
+            pieces = pieces[1:]
         return int(role), digest(folded), pieces
 
 

@@ -36,7 +36,7 @@ class Example:
 def interrupt(document: Document, other: Document, random: Random) -> Document:
     """`document` with `other` put in at a paragraph break, so that its entities must outlast unrelated ones."""
     breaks = [at + 2 for at in range(len(document.text)) if document.text.startswith("\n\n", at)]
-    if not breaks or document.speakers or other.speakers:
+    if not breaks or document.speakers or other.speakers or document.language != other.language:
         return document
     cut, inserted = random.choice(breaks), other.text + "\n\n"
 

@@ -4,7 +4,6 @@ import json
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from random import Random
@@ -16,9 +15,11 @@ from torch import nn
 
 from streamcoref.corpora.document import Document
 from streamcoref.errors import InputError
+from streamcoref.model.adapters import borrowed_weights
 from streamcoref.model.folder import Model, save_model
 from streamcoref.training.examples import Example, interrupt, make_example
 from streamcoref.training.losses import Objective
+from streamcoref.training.recipe import Recipe
 
 CHECKPOINT = "checkpoint.safetensors"
 CHECKPOINT_FORMAT = "1"
@@ -28,32 +29,20 @@ WARM_UP = 0.03
 FAST_WEIGHTS = ("pairs.rough_", "retention")
 
 
-@dataclass(frozen=True)
-class Recipe:
-    subwords: int
-    encoder_rate: float = 1e-4
-    head_rate: float = 5e-4
-    silver_share: float = 0.8
-    dropout: float = 0.1
-    batch_subwords: int = 1800
-    seed: int = 0
-    save_every: float = 300  # seconds
-
-
 def _shuffled(documents: list[Document], random: Random) -> Iterator[Document]:
     while True:
         yield from random.sample(documents, len(documents))
 
 
-def _draws(gold: list[Document], silver: list[Document], recipe: Recipe) -> Iterator[tuple[Document, Document]]:
-    """Documents, each with a spare, in an order that the seed fixes and that keeps silver to its share of the text."""
+def _draws(gold: list[Document], extra: list[Document], recipe: Recipe) -> Iterator[tuple[Document, Document]]:
+    """Documents, each with a spare, in an order that the seed fixes and that keeps extra to its share of the text."""
     random = Random(recipe.seed)
-    sources, drawn = (_shuffled(gold or silver, random), _shuffled(silver or gold, random)), [0, 0]
+    sources, drawn = (_shuffled(gold or extra, random), _shuffled(extra or gold, random)), [0, 0]
     while True:
-        side = drawn[1] < recipe.silver_share * sum(drawn)
+        side = drawn[1] < recipe.extra_share * sum(drawn)
         document = next(sources[side])
         drawn[side] += len(document.text)
-        yield document, random.choice(silver or gold)
+        yield document, random.choice(extra or gold)
 
 
 class Trainer:
@@ -62,7 +51,8 @@ class Trainer:
         self.network = model.network.to(device).train()
         self.objective = Objective(model, device)
         # Left as they are, the subwords that training never meets keep their place among those that it does.
-        self.network.encoder.subwords.requires_grad_(False)
+        for name in borrowed_weights(self.network) | {"encoder.subwords.weight"}:
+            self.network.get_parameter(name).requires_grad_(False)
         for module in self.network.modules():
             if isinstance(module, nn.Dropout):
                 module.p = recipe.dropout
@@ -77,14 +67,16 @@ class Trainer:
     def _rate(self, name: str) -> float:
         if name.startswith(FAST_WEIGHTS):
             return 30 * self.recipe.head_rate
+        if name.endswith(".up"):  # adapters learn best with the matrix that starts at zero going faster
+            return 4 * self.recipe.encoder_rate
         pretrained = name.startswith("encoder.") and not name.startswith(("encoder.shapes", "encoder.voices"))
         return self.recipe.encoder_rate if pretrained else self.recipe.head_rate
 
-    def run(self, gold: list[Document], silver: list[Document], report: Callable[[str], None]) -> None:
+    def run(self, gold: list[Document], extra: list[Document], report: Callable[[str], None]) -> None:
         if (self.folder / CHECKPOINT).exists():
             self._load_checkpoint()
             report(f"going on from the checkpoint at {self.seen:,} subwords")
-        examples = self._examples(gold, silver)
+        examples = self._examples(gold, extra)
         saved_at, saved_seen, totals = time.monotonic(), self.seen, Counter[str]()
         while self.seen < self.recipe.subwords:
             totals.update(self._step(examples))
@@ -97,8 +89,8 @@ class Trainer:
         save_model(self.model, self.folder)
         (self.folder / CHECKPOINT).unlink()
 
-    def _examples(self, gold: list[Document], silver: list[Document]) -> Iterator[tuple[Example, Random]]:
-        for number, (document, spare) in zip(count(1), _draws(gold, silver, self.recipe)):
+    def _examples(self, gold: list[Document], extra: list[Document]) -> Iterator[tuple[Example, Random]]:
+        for number, (document, spare) in zip(count(1), _draws(gold, extra, self.recipe)):
             if number <= self.drawn:
                 continue
             self.drawn, random = number, Random(f"{self.recipe.seed}/{number}")
@@ -126,13 +118,13 @@ class Trainer:
         return dict(totals)
 
     def _save(self) -> None:
-        save_model(self.model, self.folder)
         tensors = {name: weight.detach() for name, weight in self.weights.items()}
         for name, weight in self.weights.items():
             tensors |= {f"{name}/{key}": value for key, value in self.optimizer.state[weight].items()}
         progress = {"format": CHECKPOINT_FORMAT, "progress": json.dumps([self.seen, self.drawn])}
         save_file(tensors, self.folder / f"{CHECKPOINT}.new", progress)
         (self.folder / f"{CHECKPOINT}.new").replace(self.folder / CHECKPOINT)
+        save_model(self.model, self.folder)
 
     def _load_checkpoint(self) -> None:
         path = self.folder / CHECKPOINT

@@ -13,7 +13,7 @@ from streamcoref.model.folder import Model
 from streamcoref.model.mentions import MAX_SPAN, Boundaries
 from streamcoref.model.network import Network
 from streamcoref.model.pairs import feature_table
-from streamcoref.model.reader import LIKELY_END, Batch
+from streamcoref.model.reader import LIKELY_END, Batch, end_logits
 from streamcoref.results import TYPES
 from streamcoref.training.examples import Example
 from streamcoref.training.labels import UNKNOWN, Traits
@@ -29,7 +29,7 @@ def _binary_loss(logits: Tensor, targets: Tensor) -> Tensor:
 
 class Objective:
     def __init__(self, model: Model, device: torch.device) -> None:
-        self.network, self.config, self.device = model.network, model.config, device
+        self.network, self.thresholds, self.device = model.network, model.config.trained_schemes, device
         self.features = feature_table().to(device)
 
     def __call__(self, example: Example, random: Random) -> dict[str, Tensor]:
@@ -41,11 +41,11 @@ class Objective:
         tables = network.pairs.tables(self.features)
         losses = dict.fromkeys(("mentions", "traits", "links"), hidden.new_zeros(()))
         for name, entities in example.clusters.items():
-            scheme, follow_gold = self.config.schemes.index(name), random.random() >= OWN_MISTAKES
+            scheme, follow_gold = list(self.thresholds).index(name), random.random() >= OWN_MISTAKES
             with low_precision:
                 losses["mentions"] = losses["mentions"] + _detection_loss(network, batch, boundaries, scheme, entities)
                 with torch.no_grad():
-                    detected = batch.detect(network, boundaries, scheme, self.config.thresholds[name])
+                    detected = batch.detect(network, boundaries, scheme, self.thresholds[name])
                 spans = np.concatenate([own + start for own, start in zip(detected, batch.bounds, strict=False)])
                 chosen = {(first, last) for first, last in spans.tolist()}.union(entities if follow_gold else ())
                 if not chosen:
@@ -80,7 +80,7 @@ def _detection_loss(
             spans.T,
         )
     )
-    logits = network.detector.end_logits(boundaries, first, last)[:, scheme]
+    logits = end_logits(network, boundaries, spans, scheme)
     by_start = logits.new_full(right.shape, NEVER).index_put((first, last - first), logits)
     return (
         _binary_loss(boundaries.starts[:, scheme], start_labels)
