@@ -62,11 +62,14 @@ def answer(key: Document, response: Document, scheme: str | None) -> tuple[list[
 
 def _mover(key: Document, response: Document) -> Callable[[Span], Span]:
     mismatch = f"{response.origin}: document {response.id!r} is not the key's ({key.origin})"
-    if response.excerpts is not None:
-        for (start, end), text in response.excerpts.items():
-            if key.text[start:end] != text:
-                raise InputError(f"{mismatch}: at {start} it has {text!r:.40}, and the key {key.text[start:end]!r:.40}")
-    if response.excerpts is not None or response.text == key.text:
+    for quoting, quoted in ((response, key), (key, response)):
+        if quoting.excerpts is not None and quoted.excerpts is None:
+            for (start, end), text in quoting.excerpts.items():
+                if quoted.text[start:end] != text:
+                    raise InputError(
+                        f"{mismatch}: at {start} they have {text!r:.40} and {quoted.text[start:end]!r:.40}"
+                    )
+    if response.excerpts is not None or key.excerpts is not None or response.text == key.text:
         return lambda span: span
     if _letters(key) == _letters(response):
         ours, theirs = (np.flatnonzero([not letter.isspace() for letter in side.text]) for side in (key, response))

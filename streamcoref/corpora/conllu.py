@@ -55,13 +55,16 @@ def _blocks(lines: Lines) -> Iterator[list[tuple[int, str]]]:
     """Each document's lines. Other comments of its first sentence may stand above `# newdoc`."""
     block: list[tuple[int, str]] = []
     comments: list[tuple[int, str]] = []
+    begun = False
     for number, line in lines:
         if line.startswith("#"):
             comments.append((number, line))
             continue
-        if block and any(NEWDOC.match(comment) for _, comment in comments):
+        starts = any(NEWDOC.match(comment) for _, comment in comments)
+        if starts and begun:
             yield block
             block = []
+        begun = begun or starts or bool(line.strip())
         block += [*comments, (number, line)]
         comments = []
     if block or comments:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 
 import numpy as np
 
+from streamcoref.metrics.assignment import best_alignment
 from streamcoref.metrics.overlap import Floats, Integers, Overlap
 
 # Recall's numerator and denominator, then precision's.
@@ -37,12 +38,12 @@ def bcub(overlap: Overlap) -> tuple[float, float]:
 
 
 def ceafm(overlap: Overlap) -> Counts:
-    total = overlap.best_alignment(overlap.shared.astype(np.float64))
+    total = best_alignment(overlap.keys, overlap.responses, overlap.shared.astype(np.float64))
     return total, float(overlap.key_sizes.sum()), total, float(overlap.response_sizes.sum())
 
 
 def ceafe(overlap: Overlap) -> Counts:
-    total = overlap.best_alignment(overlap.dice())
+    total = best_alignment(overlap.keys, overlap.responses, overlap.dice())
     return total, len(overlap.key_sizes), total, len(overlap.response_sizes)
 
 

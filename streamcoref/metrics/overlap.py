@@ -52,35 +52,3 @@ class Overlap:
     def dice(self) -> Floats:
         """The F1 of each overlapping pair."""
         return 2 * self.shared / (self.key_sizes[self.keys] + self.response_sizes[self.responses])
-
-    def best_alignment(self, similarity: Floats) -> float:
-        """The greatest total similarity of a one-to-one alignment of the entities."""
-        from scipy.sparse import coo_array
-        from scipy.sparse.csgraph import connected_components
-
-        if not len(similarity):
-            return 0.0
-        size = len(self.key_sizes) + len(self.response_sizes)
-        graph = coo_array((similarity, (self.keys, self.responses + len(self.key_sizes))), shape=(size, size))
-        components = connected_components(graph, directed=False)[1][self.keys]
-        # The solver's time is quadratic in the entities it is given, so it gets a few components at a time.
-        order = np.argsort(components, kind="stable")
-        ordered = components[order]
-        cuts = np.unique(np.searchsorted(ordered, ordered[::_CELLS_AT_ONCE]))[1:]
-        return sum(_assign(self.keys[part], self.responses[part], similarity[part]) for part in np.split(order, cuts))
-
-
-_CELLS_AT_ONCE = 2000
-
-
-def _assign(keys: Integers, responses: Integers, similarity: Floats) -> float:
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
-
-    rows, columns = (np.unique(side, return_inverse=True)[1] for side in (keys, responses))
-    height, width = rows.max() + 1, columns.max() + 1
-    # The solver matches every row and reads zero as no edge: so each row gets a spare column, and each weight 1 more.
-    spare = np.arange(height)
-    cells = np.r_[rows, spare].astype(np.int32), np.r_[columns, width + spare].astype(np.int32)
-    weights = csr_array((np.r_[similarity + 1, np.ones(height)], cells))
-    return float((weights[min_weight_full_bipartite_matching(weights, maximize=True)] - 1).sum())
