@@ -41,9 +41,9 @@ class CorefComponent:
                 spans=[span for span in spans if span is not None],
             )
         doc._.coref_clusters = result.clusters()
-        doc._.resolved_text = str(
-            result.rewrite(descriptions=self._descriptions, min_confidence=self._rewrite_confidence)
-        )
+        if self.resolver.language == "en":
+            rewritten = result.rewrite(descriptions=self._descriptions, min_confidence=self._rewrite_confidence)
+            doc._.resolved_text = str(rewritten)
         return doc
 
 

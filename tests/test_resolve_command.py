@@ -120,6 +120,18 @@ def test_bad_lines_are_reported_by_number_and_the_others_resolved(resolve):
         assert f"in.jsonl: line {number}: " in error and cause in error
 
 
+@pytest.mark.parametrize("batch_length", [1, 10**6])
+def test_a_document_in_another_script_does_not_stop_the_batch(resolve, monkeypatch, batch_length):
+    monkeypatch.setattr("streamcoref.cli.feeding._BATCH_LENGTH", batch_length)
+    texts = [ADA, "Анна пришла.", "Анна пришла. " * 99, ADA]
+    name = save("in.jsonl", jsonl(*({"id": number, "text": text} for number, text in enumerate(texts))))
+    for form in "json", "rewrite":
+        status, output, errors = resolve(name, "--format", form)
+        assert (status, [record["id"] for record in parsed(output)]) == (1, [0, 3])
+        assert [error.split()[1] for error in errors] == ["in.jsonl:2:", "in.jsonl:3:"]
+        assert all("script" in error for error in errors)
+
+
 def test_other_fields_are_kept(resolve, resolver):
     name = save("in.jsonl", jsonl({"id": 7, "url": "u", "text": ADA, "entities": ["mine"]}))
     result = resolver.resolve(ADA)

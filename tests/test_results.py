@@ -49,7 +49,7 @@ def test_csv_has_one_header_and_no_formulas():
     results = [marked("[=SUM(A1)|1] and [@x;=1|1]", doc="-2+3"), marked(STORY, doc="story")]
     rows = list(csv.DictReader(io.StringIO("".join(csv_text(results)), newline="")))
     assert [(row["doc"], row["text"]) for row in rows[:2]] == [("'-2+3", "'=SUM(A1)"), ("'-2+3", "'@x;=1")]
-    assert rows[2] == {key: str(value) for key, value in results[1].rows()[0].items()}
+    assert rows[2] == {key: "" if value is None else str(value) for key, value in results[1].rows()[0].items()}
     assert len(rows) == 7
 
 
@@ -70,6 +70,10 @@ def test_control_characters_are_spelled_out():
         assert not set(output) & set("\x1b\x9b\u202e\x07\r")
         assert "Ana\\u001bc" in output
     assert json.loads(json_line(result.text)) == result.text
+
+
+def test_a_right_to_left_name_keeps_to_itself():
+    assert "  1  \u2068سارا\u2069 (person" in marked_text(marked("[سارا|1] آمد و [او|1] نشست."), colour=False)
 
 
 def test_crossing_mentions_still_nest():

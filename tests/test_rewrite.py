@@ -100,6 +100,19 @@ def test_the_model_and_the_rewriter_together(resolver):
         assert resolver.resolve(text).rewrite() == expected
 
 
+def test_persian_is_refused():
+    with pytest.raises(InputError, match="only English"):
+        marked("[سارا|1] آمد و [او|1] نشست.").rewrite()
+
+
+def test_a_listed_name_stands_for_its_aliases():
+    result = marked("[Big Blue|1] grew, and [it|1] hired.")
+    result.updates[0].entities[0].name, result.updates[0].entities[0].alias_id = "eBay", "7"
+    result = Resolution(result.text, result.updates)
+    assert result.rewrite() == "Big Blue grew, and eBay hired."
+    assert result.rewrite(first_only=True) == "eBay grew, and it hired."
+
+
 def test_a_lower_confidence_replaces_more():
     assert marked("[Ana|1] ran. [She|1?] fell.").rewrite(min_confidence=0.2) == "Ana ran. Ana fell."
 

@@ -53,7 +53,7 @@ def write(pieces: Iterator[str], path: str | None, append: bool) -> bool:
     """Writes each piece as it comes, and tells whether there was any. An old file stays until there is one."""
     with ExitStack() as stack:
         file: TextIO | None = None
-        for piece in pieces:
+        for piece in filter(None, pieces):
             if file is None:
                 file = stack.enter_context(open_output(path, "a" if append else "w")) if path else _stdout()
             file.write(piece)

@@ -91,22 +91,19 @@ def _updates(steps: Steps, options: Options) -> Iterator[str]:
 
 def _rewrite(steps: Steps, options: Options) -> Iterator[str]:
     for number, (source, own) in enumerate(_documents(steps)):
-        segments = _rewritten_segments(own, options)
-        if source.fields is None:
-            if options.several:
-                yield _heading(source, number)
-            yield from segments
-        else:
-            whole = list(segments)
-            edits = [edit._asdict() for segment in whole for edit in segment.edits]
-            yield _record(source, **{options.text_field: "".join(whole), "edits": edits})
-
-
-def _rewritten_segments(steps: Steps, options: Options) -> Iterator[Rewritten]:
-    rewriter = Rewriter(descriptions=options.descriptions, min_confidence=options.rewrite_confidence)
-    for step in steps:
-        rewriter.feed(step.text)
-        yield from map(rewriter.apply, step.updates)
+        rewriter = Rewriter(descriptions=options.descriptions, min_confidence=options.rewrite_confidence)
+        if source.fields is None and options.several:
+            yield _heading(source, number)
+        segments: list[Rewritten] = []
+        for step in own:
+            rewriter.feed(step.text)
+            if source.fields is None:
+                yield "".join(map(rewriter.apply, step.updates))
+            else:
+                segments += map(rewriter.apply, step.updates)
+        if source.fields is not None and not step.failed:
+            edits = [edit._asdict() for segment in segments for edit in segment.edits]
+            yield _record(source, **{options.text_field: "".join(segments), "edits": edits})
 
 
 def _html(steps: Steps, options: Options) -> Iterator[str]:

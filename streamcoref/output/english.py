@@ -105,7 +105,7 @@ def label_for(name: str, proper: bool, opens_sentence: bool) -> Label | None:
         return None
     if proper:
         return Label(f"the {rest}" if first == "The" and opens_sentence and rest else name, True)
-    if word in _QUANTIFIERS or word in _AMOUNTS or word in _PREPOSITIONS:
+    if name.lower() == "one another" or word in _QUANTIFIERS or word in _AMOUNTS or word in _PREPOSITIONS:
         return None
     if word in _INDEFINITE:
         return None if rest.startswith(("of ", "lot ", "who ")) else Label(f"the {rest}", False)

@@ -4,11 +4,12 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from streamcoref.errors import InputError
+from streamcoref.errors import InputError, ScriptError
 from streamcoref.output.edits import Edit, Rewritten, splice
 from streamcoref.output.nesting import in_text_order
 from streamcoref.output.rewrite import Rewriter
 from streamcoref.results import Entity, EntityUpdate, Mention, Update
+from streamcoref.text.script import Opening
 
 
 class Excerpts:
@@ -28,6 +29,10 @@ class Excerpts:
         start, end = self._range(start, end)
         options = first_only, descriptions, min_confidence
         if options not in self._edits:
+            try:
+                Opening().extended(self._text, "LATIN", final=True)
+            except ScriptError:
+                raise InputError("rewriting knows only English, and this text is in another script") from None
             rewriter = Rewriter(descriptions=descriptions, min_confidence=min_confidence)
             rewriter.feed(self._text)
             updates = self._with_hindsight() if first_only else self._updates
@@ -53,7 +58,9 @@ class Excerpts:
             changes: dict[int, EntityUpdate] = {}
             for mention, entity in self._starting_in(update.start, update.end):
                 if entity.id not in changes:
-                    changes[entity.id] = EntityUpdate(entity.id, "updated", entity.name, entity.type, 0, [])
+                    changes[entity.id] = EntityUpdate(
+                        entity.id, "updated", entity.name, entity.type, 0, [], alias_id=entity.alias_id
+                    )
                 if entity.id not in introduced:  # with all mentions, for the one that the name is from
                     introduced.add(entity.id)
                     changes[entity.id].mentions += entity.mentions[1:]

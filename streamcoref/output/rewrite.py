@@ -27,6 +27,7 @@ class _Known:
     name: str
     source: Mention | None  # the mention that the name is from
     certainty: float  # of the weakest link between the last mention that said the name and the latest mention
+    listed: bool  # whether the name is from a table of aliases
     label: Label | None = None
     settled: bool = False
 
@@ -96,7 +97,7 @@ class Rewriter:
         if known is None or known.name != entity.name:
             source = name_source(entity)
             certainty = min(known.certainty if known else 1, source.confidence if source else 1)
-            known = self._known[entity.id] = _Known(entity.name, source, certainty)
+            known = self._known[entity.id] = _Known(entity.name, source, certainty, entity.alias_id is not None)
         full = english.content_words(known.name)
         for mention in sorted({mention for mention in entity.mentions if mention.start < end}, key=text_order):
             said = None if mention.kind == "pronoun" else english.content_words(core(mention.text))
@@ -119,7 +120,7 @@ class Rewriter:
         name, source = known.name, known.source
         if source and source.kind == "pronoun":
             return None
-        proper = bool(source and source.kind == "name") or english.looks_like_a_name(name)
+        proper = known.listed or bool(source and source.kind == "name") or english.looks_like_a_name(name)
         opens_sentence = not source or english.opens_sentence(self._slice(source.start - _NEAR, source.start))
         if proper and source and source.text.lower().split()[: len(name.split()) + 1] == ["the", *name.lower().split()]:
             name = f"the {name}"  # a person's name comes without its article, which "the Bennets" need
@@ -183,7 +184,10 @@ class Rewriter:
             return None
         if mention.kind == "name":
             initials = "".join(letter for letter in label.text if letter.isupper())
-            if not every_mention or not (set(words) - {"the"} < set(full) or said == initials):
+            short = (
+                set(words) - {"the"} < set(full) or said == initials or self._known[self._pending[mention][0]].listed
+            )
+            if not (every_mention and sure and short):
                 return None
         elif not (
             (self._descriptions or every_mention)

@@ -11,7 +11,7 @@ from streamcoref.corpora.tokens import split_text
 from streamcoref.output.nesting import in_text_order
 from streamcoref.results import Resolution
 
-COLUMNS = ("doc", "entity", "name", "type", "start", "end", "text", "kind", "confidence", "sentence", "paragraph")
+_HEADER = "doc,entity,name,type,start,end,text,kind,confidence,sentence,paragraph,speaker,alias_id\r\n"
 
 
 def rows(result: Resolution) -> list[dict[str, Any]]:
@@ -22,6 +22,7 @@ def rows(result: Resolution) -> list[dict[str, Any]]:
         {"doc": result.doc, "entity": entity.id, "name": entity.name, "type": entity.type}
         | mention.to_dict()
         | {"sentence": bisect_right(sentences, mention.start), "paragraph": bisect_right(paragraphs, mention.start)}
+        | {"speaker": entity.speaker, "alias_id": entity.alias_id}
         for mention, entity in in_text_order(result.entities)
     ]
 
@@ -35,7 +36,7 @@ def _inert(cell: object) -> object:
 
 
 def csv_text(results: Iterable[Resolution]) -> Iterator[str]:
-    header = ",".join(COLUMNS) + "\r\n"
+    header = _HEADER
     for result in results:
         lines = io.StringIO()
         # Quoted, so that a spreadsheet that splits at semicolons does not begin a cell inside one.

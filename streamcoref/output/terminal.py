@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 
 from streamcoref.output.nesting import boundaries
 from streamcoref.results import Resolution
@@ -38,6 +39,12 @@ def coloured(text: str, entity_id: int) -> str:
     return f"\x1b[1;38;5;{_PALETTE[entity_id % len(_PALETTE)]}m{text}\x1b[0m"
 
 
+def _isolated(text: str) -> str:
+    """A name on one line, marked so that right-to-left letters do not reorder what stands around them."""
+    text = safe_line(text)
+    return f"\u2068{text}\u2069" if any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in text) else text
+
+
 def marked_text(result: Resolution, colour: bool) -> str:
     """The text with each mention as `[mention]id`, then a line for each entity."""
 
@@ -55,11 +62,11 @@ def marked_text(result: Resolution, colour: bool) -> str:
         done = offset
     lines = [("".join(parts) + safe_text(result.text[done:])).rstrip(), ""]
     for entity in result.entities:
-        forms = list(dict.fromkeys(safe_line(mention.text) for mention in entity.mentions))
-        listed = " | ".join(forms[:_FORMS_LISTED]) + (" | …" if len(forms) > _FORMS_LISTED else "")
+        forms = list(dict.fromkeys(" ".join(mention.text.split()) for mention in entity.mentions))
+        listed = " | ".join(map(_isolated, forms[:_FORMS_LISTED])) + (" | …" if len(forms) > _FORMS_LISTED else "")
         count = f"{len(entity.mentions)} mention{'s' * (len(entity.mentions) > 1)}"
         facts = f"{entity.type}, {count}" if entity.type else count
-        lines.append(f"{entity.id:>3}  {paint(safe_line(entity.name), entity.id)} ({facts}): {listed}")
+        lines.append(f"{entity.id:>3}  {paint(_isolated(entity.name), entity.id)} ({facts}): {listed}")
     if not result.entities:
         lines.append("no entities")
     return "\n".join(lines).lstrip("\n") + "\n"
