@@ -4,6 +4,7 @@ python bench/kafka_faults.py
 """
 
 import argparse
+import os
 import random
 import signal
 import sys
@@ -69,10 +70,10 @@ class Trial:
         self.start()
 
     def pause(self):
-        process = self.rng.choice(self.daemons).process
-        process.send_signal(signal.SIGSTOP)
+        pid = self.rng.choice(self.daemons).process.pid
+        os.kill(pid, signal.SIGSTOP)
         time.sleep(SESSION_SECONDS + self.rng.uniform(1, 4))
-        process.send_signal(signal.SIGCONT)
+        os.kill(pid, signal.SIGCONT)
 
     def leave(self):
         assert self.victim().stop() == 0
@@ -141,9 +142,7 @@ def main():
         if plain(found[doc]) != expected.get(doc) or len({update.epoch for update in found[doc]}) != 1
     ]
     kinds = ", ".join(f"{count} {fault}" for fault, count in sorted(Counter(faults).items()))
-    print(
-        "| seed | documents | records | faults | recoveries | aborted updates | committed updates | that differ |"
-    )
+    print("| seed | documents | records | faults | recoveries | aborted updates | committed updates | that differ |")
     print("|---|---|---|---|---|---|---|---|")
     print(
         f"| {args.seed} | {len(documents)} | {len(records)} | {kinds} | {recoveries} | {aborted} | {committed} "

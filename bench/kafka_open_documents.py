@@ -4,23 +4,19 @@ python bench/kafka_open_documents.py
 """
 
 import argparse
-import re
 import sys
 import tempfile
 import time
 from pathlib import Path
 
+from processes import peak_mib, resident_mib
+
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from broker import Broker
 from pipeline import Pipeline, story, wait_until
 
-CHARS = 240  # three sentences, flushed so that each document has entities in its snapshot
+CHARS = 120  # two sentences, flushed so that each document has entities in its snapshot
 CHECKED = 100
-
-
-def peak_megabytes(daemon):
-    status = Path(f"/proc/{daemon.process.pid}/status").read_text()
-    return int(re.search(r"VmHWM:\s+(\d+) kB", status)[1]) / 1024
 
 
 def main():
@@ -32,7 +28,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder, Broker(folder) as broker:
         broker.start()
         with Pipeline(broker.address, folder, partitions=6) as pipeline:
-            first, opened = pipeline.daemon("--threads", args.threads), 0
+            first, opened = pipeline.daemon("--threads", args.threads, forked=False), 0
             print("| open documents | resident MiB | peak MiB | local store MiB |\n|---|---|---|---|")
             for count in sorted(args.documents):
                 for number in range(opened, count):
@@ -40,13 +36,13 @@ def main():
                 opened = count
                 pipeline.wait_for_no_lag(first, seconds=3600)
                 wait_until(lambda count=count: first.metric("streamcoref_open_streams") == count)
-                resident = first.metric("process_resident_memory_bytes") / 2**20
+                resident = resident_mib(first.process.pid)
                 stored = sum(path.stat().st_size for path in Path(folder).rglob("store.sqlite*")) / 2**20
-                print(f"| {count} | {resident:.0f} | {peak_megabytes(first):.0f} | {stored:.0f} |", flush=True)
+                print(f"| {count} | {resident:.0f} | {peak_mib(first.process.pid):.0f} | {stored:.0f} |", flush=True)
 
             first.stop()
-            second = pipeline.daemon("--threads", args.threads, "--state-dir", Path(folder, "empty"))
-            second.wait_for("assigned partitions")
+            second = pipeline.daemon("--threads", args.threads, "--state-dir", Path(folder, "empty"), forked=False)
+            second.wait_for("assigned partitions", seconds=600)
             began = time.monotonic()
             second.wait_for(f"ready, with {opened} open documents", seconds=600)
             seconds = time.monotonic() - began
@@ -58,7 +54,7 @@ def main():
             assert all((updates[doc][-1].reason, updates[doc][-1].end) == ("end", args.chars + 10) for doc in sample)
             print(
                 f"\nA daemon with an empty store took over {opened} documents in {seconds:.1f} s from its assignment, "
-                f"with a peak of {peak_megabytes(second):.0f} MiB."
+                f"with a peak of {peak_mib(second.process.pid):.0f} MiB."
             )
 
 

@@ -3,24 +3,22 @@
 python bench/kafka_speed.py BOOK.txt
 """
 
-import argparse
-import re
 import sys
 import tempfile
 import time
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from common import DOCUMENT_WORDS, book_parser, hardware, passages, print_table, read_books, verdict
 
 import streamcoref
-from streamcoref.files import read_pieces
 from streamcoref.kafka import decode_update
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from broker import Broker
 from pipeline import Pipeline, chunks_of, cut, sentences, wait_until
 
-DOCUMENT_WORDS = 500
 CHATS = 4
 
 
@@ -67,21 +65,19 @@ def one_at_a_time(pipeline, daemon, doc, pieces):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("book", help="a long text")
+    parser = book_parser(__doc__)
     parser.add_argument("--documents", type=int, default=240)
     parser.add_argument("--turns", type=int, default=300)
-    parser.add_argument("--threads", type=int, default=2)
     args = parser.parse_args()
-    book = "".join(read_pieces(args.book))
-    documents = re.findall(rf"(?:\S+\s+){{{DOCUMENT_WORDS}}}", book)[: args.documents]
+    book = read_books(args.books)
+    documents = list(islice(passages(book, DOCUMENT_WORDS), args.documents))
     words = DOCUMENT_WORDS * len(documents)
-    resolver = streamcoref.load(threads=args.threads)
+    resolver = streamcoref.load(args.model, threads=args.threads)
 
     with tempfile.TemporaryDirectory() as folder, Broker(folder) as broker:
         broker.start()
         with Pipeline(broker.address, folder, partitions=6) as pipeline:
-            daemon = pipeline.daemon("--threads", args.threads)
+            daemon = pipeline.daemon("--model", args.model, "--threads", args.threads, forked=False)
             daemon.wait_for("ready")
             costs, before = {}, [0, 0]
 
@@ -100,12 +96,15 @@ def main():
             pipeline.send("book", *chunks_of(cut(book[:200_000], 32_768)))
             cost("a book in chunks of 32,768 characters")
 
-    print("| measure | result |\n|---|---|")
-    print(f"| `resolve_many`, words/s | {words / direct:,.0f} |")
-    print(f"| through Kafka, words/s | {words / through:,.0f} ({direct / through:.0%}) |")
-    print(f"| flushed turn to committed update, p50 / p99 | {p50:.0f} ms / {p99:.0f} ms |")
-    for workload, ratio in costs.items():
-        print(f"| changelog bytes per input byte: {workload} | {ratio:.2f} |")
+    rows = [
+        ("`resolve_many`, words/s", f"{words / direct:,.0f}"),
+        ("through Kafka, words/s", f"{words / through:,.0f}"),
+        ("ratio (target: 85%)", f"{direct / through:.0%}, {verdict(direct / through >= 0.85)}"),
+        ("flushed turn to committed update, p50 / p99", f"{p50:.0f} ms / {p99:.0f} ms"),
+        *((f"changelog bytes per input byte: {workload}", f"{ratio:.2f}") for workload, ratio in costs.items()),
+    ]
+    print(hardware())
+    print_table(["measure", "result"], rows)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """What the Kafka tests and benchmarks share: topics with a producer and readers, daemon processes, and text."""
 
 import json
+import multiprocessing
+import os
 import random
 import re
 import subprocess
@@ -14,7 +16,9 @@ from importlib.resources import files
 from pathlib import Path
 
 from kafka import TopicPartition
+from kafka.errors import RetriableError
 
+from streamcoref.cli import main
 from streamcoref.kafka import clients, decode_update
 from streamcoref.kafka.properties import Connection
 from streamcoref.kafka.topics import ensure_topic
@@ -82,20 +86,42 @@ def wait_until(condition, seconds=90, pause=0.1):
     return result
 
 
+def run_command(words, log):
+    os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), 2)
+    sys.exit(main(words))
+
+
+class Forked:
+    """A command as a `Popen`, forked from a process that has imported torch, which saves seconds at each start."""
+
+    def __init__(self, words, log):
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload(["streamcoref.kafka.daemon"])
+        self._process = context.Process(target=run_command, args=(words, log))
+        self._process.start()
+        self.pid, self.terminate, self.kill = self._process.pid, self._process.terminate, self._process.kill
+
+    def poll(self):
+        return self._process.exitcode
+
+    def wait(self, timeout=None):
+        self._process.join(timeout)
+        return self.poll()
+
+
 class Daemon:
     """A `streamcoref serve` process."""
 
-    def __init__(self, words, log, environment=None):
-        self.log = log
+    def __init__(self, words, log, forked):
+        self.log, words = log, ["serve", "--metrics-port", "0", *words]
         with log.open("wb") as output:
-            command = [*COMMAND, "serve", "--metrics-port", "0", *map(str, words)]
-            self.process = subprocess.Popen(command, stdout=output, stderr=output, env=environment)
+            self.process = Forked(words, log) if forked else subprocess.Popen(COMMAND + words, stderr=output)
 
     def wait_for(self, pattern, seconds=120):
         def logged():
             ended, text = self.process.poll() is not None, self.log.read_text()
             found = re.search(pattern, text)
-            assert found or not ended, f"the daemon ended with status {self.process.returncode}:\n{text}"
+            assert found or not ended, f"the daemon ended with status {self.process.poll()}:\n{text}"
             return found
 
         return wait_until(logged, seconds, pause=0.02)
@@ -171,8 +197,8 @@ class Pipeline(ExitStack):
             str(word) for word in ["-b", self.connection.servers, "--input-format", "json", *topics, *state, *words]
         ]
 
-    def daemon(self, *words, environment=None):
-        daemon = Daemon(self.serve_words(*words), self.folder / f"daemon-{uuid.uuid4().hex[:8]}.log", environment)
+    def daemon(self, *words, forked=True):
+        daemon = Daemon(self.serve_words(*words), self.folder / f"daemon-{uuid.uuid4().hex[:8]}.log", forked)
         self.callback(daemon.kill)
         return daemon
 
@@ -203,7 +229,10 @@ class Pipeline(ExitStack):
 
     def lag(self):
         self.producer.flush()
-        committed = self.admin.list_group_offsets(self.group)[self.group]
+        try:
+            committed = self.admin.list_group_offsets(self.group)[self.group]
+        except RetriableError:  # the group's coordinator is still loading
+            committed = {}
         return sum(end - (committed[p].offset if p in committed else 0) for p, end in self.ends(self.input).items())
 
     def wait_for_no_lag(self, *daemons, seconds=120):

@@ -81,9 +81,11 @@ def test_tables_keep_documents_and_epochs_apart():
 
 
 def test_changelog_records_of_format_1_still_open():
-    head = bytes.fromhex("9f0107cd03e8c3c002c4016692c40166c40167092803cd01f49192a16bc40176c4066275666665723c")
+    head = bytes.fromhex(
+        "dc00100107cd03e8c3c002c4016692c40166c40167092803cd01f49192a16bc40176c4066275666665723c93090801"
+    )
     assert changelog.Head.from_bytes(head) == changelog.Head(
-        7, 1000, True, None, 2, b"f", [b"f", b"g"], 9, 40, 3, 500, [("k", b"v")], b"buffer", 60
+        7, 1000, True, None, 2, b"f", [b"f", b"g"], 9, 40, 3, 500, [("k", b"v")], b"buffer", 60, (9, 8, 1)
     )
     assert changelog.Progress.from_bytes(bytes.fromhex("9501a269640c9109cd03e8")) == changelog.Progress(
         "id", 12, [9], 1000

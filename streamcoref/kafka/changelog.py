@@ -11,6 +11,7 @@ import zstandard
 
 from streamcoref.kafka.errors import RefusalError
 from streamcoref.kafka.wire import Headers
+from streamcoref.text.script import Opening
 
 VERSION = 1
 PROGRESS_KEY = b"progress"
@@ -84,9 +85,11 @@ class Head(_Record):
     headers: Headers = field(default_factory=list)
     buffer: bytes = b""
     patch_allowance: int = 0  # bytes of patches left before the next base
+    opening: Opening = field(default_factory=Opening)
 
     def __post_init__(self) -> None:
         self.headers = [(name, value) for name, value in self.headers]
+        self.opening = Opening(*self.opening)
 
     @property
     def open(self) -> bool:

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from typing import NamedTuple
 
+from streamcoref.errors import ScriptError
 from streamcoref.kafka.backlog import Entry
 from streamcoref.kafka.changelog import Head
 from streamcoref.kafka.documents import Document, Documents
@@ -128,10 +129,17 @@ class Step:
             raise BadRecord("unrestorable", "the document's snapshot does not fit this daemon's model options")
         start = head.partial_chars
         text = message.text[start : start + most_chars]
-        last = entry.done = start + len(text) == len(message.text)
+        last = start + len(text) == len(message.text)
+        chunk = Chunk(text, message.speaker if start == 0 else None, last and message.flush, last and message.final)
+        try:  # `feed_many` would say the same, but only after the document's later records had been accepted
+            script = self._resolver.engine.model.config.script
+            head.opening = head.opening.extended(text, script, flush=chunk.flush, final=chunk.final)
+        except ScriptError as error:
+            self._interrupt(document, "error", entry)
+            raise BadRecord("script", str(error)) from None
+        entry.done = last
         head.partial_offset, head.partial_chars = (None, 0) if last else (record.offset, start + len(text))
         head.seen, head.headers = entry.clock, carried_headers(record)
-        chunk = Chunk(text, message.speaker if start == 0 else None, last and message.flush, last and message.final)
         self._actions.append(_Action(document, chunk, head.headers, record.timestamp))
         self.counts["words",] += len(text.split())
         if chunk.final:

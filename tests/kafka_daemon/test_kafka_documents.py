@@ -137,6 +137,19 @@ def test_bad_records_become_dead_letters_and_the_daemon_goes_on(pipeline, start,
     assert "dead letter" in caplog.text and "Secret" not in caplog.text
 
 
+def test_a_script_that_the_model_cannot_read_ends_only_its_own_document(pipeline, start):
+    foreign = "Марта водила паром тридцать лет. "
+    daemon = start("--max-streams", 0)
+    pipeline.send("chunked", {"text": foreign * 10, "seq": 0})
+    daemon.drain()
+    pipeline.send("chunked", *chunks_of([foreign * 10] * 3)[1:])
+    pipeline.send("whole", {"text": foreign}, {"text": "Ada left."})
+    updates = daemon.drain()
+    assert endings(updates["chunked"]) == [("error", 10 * len(foreign))]
+    assert endings(updates["whole"]) == [("error", 0), ("end", 9)]
+    assert causes(pipeline) == ["script", "closed", "script"]
+
+
 def test_a_tombstone_erases_the_document_and_tells_consumers(pipeline, start):
     daemon = start()
     pipeline.send("open", {"text": TEXT + " Quillfeather", "seq": 0})

@@ -1,5 +1,6 @@
 """Open documents move between daemons, whatever happens to the first."""
 
+import json
 import shutil
 import sqlite3
 import subprocess
@@ -95,14 +96,27 @@ def test_takeover_waits_for_the_last_owners_commit(pipeline, start, resolver, mo
     finish(pipeline, start("--state-dir", pipeline.folder / "other"), resolver, 6)
 
 
-def test_restoring_reads_past_another_open_transaction(pipeline, start, resolver, tmp_path):
+def new_stranger(pipeline):
     stranger = clients.new_producer(pipeline.connection, transactional_id=f"{pipeline.group}-stranger")
     pipeline.callback(clients.close_producer, stranger)
     stranger.init_transactions()
+    return stranger
+
+
+def open_transaction(pipeline):
+    """Leaves a record in the changelog uncommitted."""
+    stranger = new_stranger(pipeline)
+    stranger.begin_transaction()
+    stranger.send(pipeline.changelog, b"never committed", b"h:a", partition=0).get(30)
+    return stranger
+
+
+def test_restoring_reads_past_another_open_transaction(pipeline, start, resolver, tmp_path):
     with start() as first:
-        stranger.begin_transaction()
-        stranger.send(pipeline.changelog, b"never committed", b"h:a", partition=0).get(30)
-        pipeline.send("a", *CHUNKS[:6])
+        pipeline.send("a", CHUNKS[0])
+        first.drain()
+        stranger = open_transaction(pipeline)
+        pipeline.send("a", *CHUNKS[1:6])
         first.drain()
     second = start("--state-dir", tmp_path / "other")
     second.run_for(2)
@@ -153,6 +167,8 @@ def test_restoring_after_real_compaction(pipeline, start, resolver, tmp_path):
     ensure_topic(pipeline.admin, pipeline.changelog, 1, {"cleanup.policy": "compact"} | eager)
     pipeline.send("erased", CHUNKS[0])
     leave_open(pipeline, start)
+    open_transaction(pipeline)
+    new_stranger(pipeline)  # as after a crash; the marker of this abort is the one that compaction keeps, emptied
     with start("--state-dir", tmp_path / "second") as second:
         pipeline.send("erased", None)
 
@@ -172,8 +188,8 @@ def test_restoring_after_real_compaction(pipeline, start, resolver, tmp_path):
 def test_other_weights_lose_no_open_document(pipeline, start, resolver, tmp_path):
     leave_open(pipeline, start)
     folder = shutil.copytree(Path(streamcoref.__file__).parent / "models" / "en", tmp_path / "model")
-    with (folder / "config.json").open("a") as config:
-        config.write("\n")  # another checksum, so the stored vectors are not trusted
+    config = json.loads((folder / "config.json").read_text()) | {"name": "next"}  # so the stored vectors are not used
+    (folder / "config.json").write_text(json.dumps(config))
     upgraded = streamcoref.load(folder, slots=2 * resolver.slots, threads=1)
     pipeline.send("a", *CHUNKS[6:])
     updates, tables = start(resolver=upgraded).drain()["a"], DocumentTables()
