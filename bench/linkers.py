@@ -10,6 +10,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
+from common import hardware, print_table
 from scoring import run_measured
 
 from streamcoref.baselines import LINKERS, MEMORY, NEED_PARSE, pairs
@@ -30,22 +31,25 @@ def parsed_gum(data, folder, split):
 
 def cells(corpus, linker, threads):
     command = ["evaluate", *corpus, "--linker", linker, "--device", "cpu", "--threads", str(threads)]
-    detected, _, megabytes = run_measured(*command)
+    detected, _, peak = run_measured(*command)
     gold = run_measured(*command, "--gold-mentions")[0]
     f1 = [f"{100 * report['conll']['f1']:.1f}" for report in (detected, gold)]
-    return [*f1, f"{detected['run']['words_per_second']:,}", f"{megabytes:.0f}"]
+    return [*f1, f"{detected['run']['words_per_second']:,}", f"{peak:.0f}"]
+
+
+def rows(args, folder):
+    gum = [parsed_gum(args.data, folder, args.split), "--scheme", "gum"]
+    litbank = [args.data / "litbank.jsonl.gz", "--split", args.split]
+    for linker in args.linkers:
+        on_litbank = ["no parse", "", "", ""] if linker in NEED_PARSE else cells(litbank, linker, args.threads)
+        yield f"`{linker}`", *cells(gum, linker, args.threads), *on_litbank
 
 
 def table(args):
-    columns = ["GUM F1", "gold mentions", "words/s", "peak MB", "LitBank F1", "gold mentions", "words/s", "peak MB"]
-    print("| linker | " + " | ".join(columns) + " |\n|---" + "|---" * len(columns) + "|")
+    print(hardware())
+    costs = "gold mentions", "words/s", "peak MiB"
     with tempfile.TemporaryDirectory() as folder:
-        gum = [parsed_gum(args.data, folder, args.split), "--scheme", "gum"]
-        litbank = [args.data / "litbank.jsonl.gz", "--split", args.split]
-        for linker in args.linkers:
-            row = cells(gum, linker, args.threads)
-            row += ["no parse", "", "", ""] if linker in NEED_PARSE else cells(litbank, linker, args.threads)
-            print(f"| `{linker}` | " + " | ".join(row) + " |", flush=True)
+        print_table(["linker", "GUM F1", *costs, "LitBank F1", *costs], rows(args, folder))
 
 
 def tune(args):

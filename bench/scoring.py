@@ -6,13 +6,12 @@ random, which joins nearly all entities into one assignment problem. Each row is
 
 import argparse
 import json
-import os
 import random
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
+
+from common import hardware, print_table
+from processes import STREAMCOREF, run_command
 
 
 def write_conll(path, words, entities):
@@ -23,33 +22,32 @@ def write_conll(path, words, entities):
 
 
 def run_measured(*arguments):
-    """A streamcoref command's JSON report, its seconds and its peak resident megabytes."""
-    started = time.perf_counter()
-    command = [sys.executable, "-m", "streamcoref", *arguments, "--format", "json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        report = json.load(process.stdout)
-        usage = os.wait4(process.pid, 0)[2]
-    return report, time.perf_counter() - started, usage.ru_maxrss / 1024
+    """A streamcoref command's JSON report, its seconds and its peak resident MiB."""
+    with tempfile.NamedTemporaryFile() as report:
+        to_file = "sh", "-c", 'exec "$@" > "$0"', report.name
+        seconds, peak = run_command(*to_file, *STREAMCOREF, *arguments, "--format", "json")
+        return json.load(report), seconds, peak
+
+
+def rows(mentions, folder):
+    chance, entities = random.Random(0), mentions // 5
+    key = [*range(entities), *(chance.randrange(entities) for _ in range(mentions - entities))]
+    chance.shuffle(key)
+    paths = Path(folder, "key.conll"), Path(folder, "response.conll")
+    write_conll(paths[0], key, key)
+    for share in (0, 0.3, 1):
+        write_conll(paths[1], key, [chance.randrange(entities) if chance.random() < share else right for right in key])
+        report, seconds, peak = run_measured("score", *paths)
+        yield f"{share:.0%}", f"{100 * report['conll']['f1']:.1f}", f"{seconds:.1f}", f"{peak:.0f}"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--mentions", type=int, default=100_000)
     mentions = parser.parse_args().mentions
-    chance, entities = random.Random(0), mentions // 5
-    key = [*range(entities), *(chance.randrange(entities) for _ in range(mentions - entities))]
-    chance.shuffle(key)
-    print(f"{mentions:,} mentions in {entities:,} entities\n")
-    print("| mentions misplaced | CoNLL F1 | seconds | peak MB |\n|---|---|---|---|")
+    print(f"{mentions:,} mentions in {mentions // 5:,} entities; {hardware()}")
     with tempfile.TemporaryDirectory() as folder:
-        paths = Path(folder, "key.conll"), Path(folder, "response.conll")
-        write_conll(paths[0], key, key)
-        for share in (0, 0.3, 1):
-            write_conll(
-                paths[1], key, [chance.randrange(entities) if chance.random() < share else right for right in key]
-            )
-            report, seconds, megabytes = run_measured("score", *paths)
-            print(f"| {share:.0%} | {100 * report['conll']['f1']:.1f} | {seconds:.1f} | {megabytes:.0f} |", flush=True)
+        print_table(["mentions misplaced", "CoNLL F1", "seconds", "peak MiB"], rows(mentions, folder))
 
 
 if __name__ == "__main__":

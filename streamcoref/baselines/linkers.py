@@ -51,17 +51,22 @@ def respond(
     def text(key: Document) -> Text:
         clusters = key.clusters[key.scheme(resolver.scheme)] if gold_mentions else None
         spans = None if clusters is None else [span for cluster in clusters for span in cluster]
-        try:
-            return Text(key.text, None, spans, key.speakers).checked()
-        except InputError as error:
-            raise InputError(f"{key.origin or key.id}: {error}") from None
+        return Text(key.text, None, spans, key.speakers)
+
+    def refusal(key: Document, error: InputError) -> InputError:
+        return InputError(f"{key.origin or key.id}: {error}")
 
     if linker == MEMORY:
-        for key, result in zip(keys, resolver.resolve_many(map(text, keys)), strict=True):
+        for key, result in zip(keys, resolver.resolve_many(map(text, keys), return_errors=True), strict=True):
+            if isinstance(result, InputError):
+                raise refusal(key, result)
             yield with_entities(key, result.entities, resolver.scheme)
         return
     for key, item in zip(keys, map(text, keys), strict=True):
-        table = resolver.read_mentions(item.text, mentions=item.mentions, speakers=item.speakers)
+        try:
+            table = resolver.read_mentions(item.text, mentions=item.mentions, speakers=item.speakers)
+        except InputError as error:
+            raise refusal(key, error) from None
         groups = [group for group in link(linker, table, key, resolver.scheme) if resolver.singletons or len(group) > 1]
         yield key.relabelled(
             resolver.scheme,

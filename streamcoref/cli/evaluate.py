@@ -15,9 +15,8 @@ from streamcoref.errors import InputError
 from streamcoref.files import format_suffix, open_output
 from streamcoref.metrics import count_document, type_counts
 from streamcoref.metrics.overlap import Floats
+from streamcoref.settings import WITH_SINGLETONS
 
-# The schemes whose corpora label every entity with one mention.
-WITH_SINGLETONS = ("gum", "litbank")
 _FORMAT_BY_SUFFIX = {".conll": "conll", ".conllu": "conllu", ".jsonlines": "e2e"}
 
 

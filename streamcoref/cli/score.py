@@ -52,7 +52,9 @@ def _answers(keys: list[Document], path: str, encoding: str) -> list[Document | 
 
 
 def _listed(documents: list[Document]) -> str:
-    return repr(documents[0].id) + (f" and {len(documents) - 1} more" if len(documents) > 1 else "")
+    return f"{documents[0].id!r} ({documents[0].origin})" + (
+        f" and {len(documents) - 1} more" if len(documents) > 1 else ""
+    )
 
 
 def _counts(args: argparse.Namespace, path: str, keys: list[Document], found: list[Document | None]) -> list[Floats]:

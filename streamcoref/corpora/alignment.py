@@ -12,8 +12,13 @@ from streamcoref.errors import InputError
 Place = tuple[int, ...]
 
 
+def _spaced(document: Document) -> str:
+    """A byte-order mark that strayed into a word counts as spacing."""
+    return document.text.replace("\ufeff", " ")
+
+
 def _letters(document: Document) -> str:
-    return "".join(document.text.split())
+    return "".join(_spaced(document).split())
 
 
 def pair_documents(keys: Sequence[Document], responses: Sequence[Document]) -> list[Document | None]:
@@ -72,7 +77,7 @@ def _mover(key: Document, response: Document) -> Callable[[Span], Span]:
     if response.excerpts is not None or key.excerpts is not None or response.text == key.text:
         return lambda span: span
     if _letters(key) == _letters(response):
-        ours, theirs = (np.flatnonzero([not letter.isspace() for letter in side.text]) for side in (key, response))
+        ours, theirs = (np.flatnonzero([not letter.isspace() for letter in _spaced(side)]) for side in (key, response))
 
         def by_letters(span: Span) -> Span:
             first, stop = np.searchsorted(theirs, span)

@@ -96,7 +96,7 @@ def _clusters(value: object, length: int, *, inclusive: bool = False) -> Cluster
                     pass
                 case _:
                     shape = f"[first, last] of the {length} tokens" if inclusive else "[start, end] within the text"
-                    raise InputError(f"mention {mention!r:.60} is not {shape}")
+                    raise InputError(f"mention {mention!r:.60} is not {shape}, in integers")
     return [[(start, end + inclusive) for start, end in cluster] for cluster in value]
 
 

@@ -14,7 +14,7 @@ ROWS = (*COUNTERS, "nec")
 METRICS = {
     "mentions": "mentions",
     "muc": "MUC",
-    "bcub": "B³",
+    "bcub": "B-cubed",
     "ceafm": "CEAF-m",
     "ceafe": "CEAF-e",
     "blanc": "BLANC",
