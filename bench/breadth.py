@@ -10,6 +10,7 @@ import multiprocessing
 import re
 import sys
 import tempfile
+import time
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, redirect_stderr, redirect_stdout
@@ -39,6 +40,7 @@ from pipeline import Pipeline, chunks_of, cut, wait_until
 MOST_SLOWDOWN = 1.5
 NOISE_MIB = 2
 SHORTEST_TIMING = 0.1  # seconds; quicker work is repeated
+AFTER_RESOLVING = "write", "score"  # too brief for the wall clock, and on one thread
 PERSIAN = (
     "مریم احمدی دیروز به تهران رسید. او در دانشگاه با برادرش علی دیدار کرد و کتاب تازه خود را به وی داد. "
     "علی گفت که این کتاب را تا پایان هفته می‌خواند و آن را به کتابخانه شهر می‌سپارد.\n\n"
@@ -95,6 +97,7 @@ class Bench(ExitStack):
             for piece in cut(text, 1000):
                 stream.feed(piece)
                 stream = self.resolver.restore(stream.to_bytes())
+            stream.close()
 
         return work
 
@@ -179,6 +182,7 @@ def resolve_steps(args, texts):
 
 def measure(args, row):
     """Seconds, and peak MiB above the warmed-up process, for each text after the first."""
+    clock = time.thread_time if row.method in AFTER_RESOLVING else time.perf_counter
     with Bench(args, row.model) as bench:
         warm_up, *works = (partial(getattr(bench, row.method), *row.details, text) for text in row.texts)
         warm_up()()
@@ -186,9 +190,9 @@ def measure(args, row):
         for prepare in works:
             work = prepare()
             Path(f"/proc/{bench.pid}/clear_refs").write_text("5")  # starts the peak again
-            seconds = [timed(work)]
+            seconds = [timed(work, clock=clock)]
             while sum(seconds) < SHORTEST_TIMING:
-                seconds.append(timed(work))
+                seconds.append(timed(work, clock=clock))
             figures.append((min(seconds), max(0, peak_mib(bench.pid) - base)))
         return figures
 
@@ -200,7 +204,7 @@ def samples(text, words):
 
 
 def cells(args, row):
-    if row.method in ("write", "score") and not steps_by_text:
+    if row.method in AFTER_RESOLVING and not steps_by_text:
         steps_by_text.update(in_own_process(resolve_steps, args, row.texts))
     try:
         (small, small_mib), (large, large_mib) = in_own_process(measure, args, row)

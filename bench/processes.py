@@ -24,10 +24,10 @@ def peak_mib(process="self"):
     return proc_mib("VmHWM", f"{process}/status")
 
 
-def timed(work, *arguments):
-    began = time.perf_counter()
+def timed(work, *arguments, clock=time.perf_counter):
+    began = clock()
     work(*arguments)
-    return time.perf_counter() - began
+    return clock() - began
 
 
 def run_command(*command):
