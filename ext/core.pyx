@@ -35,7 +35,8 @@ cdef unsigned char[TABULATED] BUCKETS = [bucket(distance, TOP_DISTANCE) for dist
 assert sizeof(Entity) == ENTITY.itemsize
 
 cdef struct Rules:
-    float same_person_name, same_other_name, partial_name, other_name, same_speaker, same_narrator
+    float same_person_name, same_other_name, partial_name, other_name, same_speaker, same_narrator, addressee
+    float self_in_third_person
 
 # An entity's part in one step.
 cdef struct Scratch:
@@ -142,11 +143,12 @@ cdef class Step:
     cdef const Clue[::1] clues
     cdef const float[:, :] outlook, pair_scores, mean_scores
     cdef const int64_t[:, :] columns
-    cdef object entity_array, owner_array, confidence_array
+    cdef object entity_array, owner_array, confidence_array, trusts_array
     cdef Entity* entities
     cdef int32_t[::1] owners  # of the old exemplars, then of the mentions
     cdef int32_t* chosen
     cdef float[::1] confidences
+    cdef uint8_t[::1] trusts
     cdef Scratch* scratch
     cdef Ranked* ranked
 
@@ -163,6 +165,7 @@ cdef class Step:
         self.owner_array = np.concatenate([core.owners, np.empty(self.mentions, np.int32)])
         self.confidence_array = np.empty(self.mentions, np.float32)
         self.owners, self.confidences = self.owner_array, self.confidence_array
+        self.trusts = self.trusts_array = np.zeros(self.mentions, np.uint8)
         self.chosen = &self.owners[len(core.owners)]
         self.scratch = <Scratch*>PyMem_Malloc(capacity * sizeof(Scratch))
         self.ranked = <Ranked*>PyMem_Malloc(capacity * sizeof(Ranked))
@@ -185,7 +188,7 @@ cdef class Step:
         self.score_entities(mention)
         if self.clues[mention].name.first:
             self.weigh_name(mention, new)
-        if self.traces[mention].role == FIRST_PERSON or self.traces[mention].role == SECOND_PERSON:
+        if FIRST_PERSON <= self.traces[mention].role <= FEMININE or self.traces[mention].kind == NAME:
             self.weigh_speaker(mention, new)
         if self.clues[mention].alias:
             self.weigh_alias(mention, new)
@@ -247,10 +250,7 @@ cdef class Step:
             if scratch.match == NAMELESS or self.overlaps(mention, at):
                 continue
             if scratch.match == EXACT:
-                if people:
-                    scratch.score = max(scratch.score, new) + rules.same_person_name
-                else:
-                    scratch.score = (new if scratch.score == -INFINITY else scratch.score) + rules.same_other_name
+                scratch.score = max(scratch.score, new) + (rules.same_person_name if people else rules.same_other_name)
             elif people and SAME_SURNAME <= scratch.match <= SAME_GIVEN_NAME:
                 scratch.score = max(scratch.score, new - 1 / (1.0 + name_uses(entity))) + rules.partial_name
             elif (clue.personal or entity.personal) and scratch.match != SAME_STEM:
@@ -263,13 +263,21 @@ cdef class Step:
         cdef uint32_t voice = voice_of(&self.traces[mention]), speaker
         cdef bint first_person = self.traces[mention].role == FIRST_PERSON
         cdef float bonus = self.core.rules.same_narrator if voice == NARRATOR else self.core.rules.same_speaker
-        cdef int at
+        cdef bint third_person = not first_person and self.traces[mention].role != SECOND_PERSON
+        cdef int at, listener = NOBODY
         for at in range(self.size if voice else 0):
             speaker = self.entities[at].speaker
-            if speaker == voice and first_person:
+            if third_person:
+                self.scratch[at].score -= self.core.rules.self_in_third_person * (speaker == voice)
+            elif speaker == voice and first_person:
                 self.scratch[at].score = max(self.scratch[at].score, new) + bonus
             elif voice != NARRATOR and speaker > NARRATOR and (speaker == voice) != first_person:
                 self.scratch[at].score -= bonus
+            elif voice != NARRATOR and speaker > NARRATOR and not first_person:
+                if listener == NOBODY or <int32_t>(self.entities[at].seen - self.entities[listener].seen) > 0:
+                    listener = at
+        if listener != NOBODY:
+            self.scratch[listener].score += self.core.rules.addressee
 
     cdef void weigh_alias(self, int mention, double new) noexcept nogil:
         cdef int at
@@ -285,19 +293,12 @@ cdef class Step:
         cdef const Clue* clue = &self.clues[mention]
         cdef Entity* entity = &self.entities[index]
         cdef Scratch* scratch = &self.scratch[index]
-        cdef int at
         if trace.role == FIRST_PERSON and voice_of(trace):
             self.give_voice(index, voice_of(trace))
         if clue.alias:
             self.give_alias(index, clue.alias)
-        # A link against the names stands, but teaches no name: one slip must not fuse two people for good.
-        if clue.name.first and (scratch.match not in (UNRELATED, CONFLICT) or not name_uses(entity)):
-            for at in range(self.size):
-                if at != index and self.scratch[at].match == EXACT and clue.personal and self.entities[at].personal:
-                    break
-            else:
-                learn_name(entity, &clue.name, trace.kind == NAME)
-                entity.personal |= clue.personal
+        if clue.name.first:
+            self.give_name(index, mention)
         vote(entity, clue.type, 3 - trace.kind, clue.gender)
         if not self.overlaps(mention, index) or <int32_t>(trace.last - entity.seen) > 0:
             entity.seen = trace.last
@@ -309,10 +310,27 @@ cdef class Step:
         if mention == 0 or <int32_t>(trace.last - self.now) > 0:
             self.now = trace.last
 
+    cdef void give_name(self, int index, int mention) noexcept nogil:
+        """A doubtful link stands, but teaches no name: one slip must not fuse two people for good."""
+        cdef const Clue* clue = &self.clues[mention]
+        cdef Entity* entity = &self.entities[index]
+        cdef int at
+        if self.scratch[index].match in (UNRELATED, CONFLICT) and name_uses(entity):
+            return
+        if entity.speaker == NARRATOR:
+            return
+        for at in range(self.size):
+            if at != index and self.scratch[at].match == EXACT and clue.personal and self.entities[at].personal:
+                return
+        self.trusts[mention] = trust(learn_name(entity, &clue.name, self.traces[mention].kind == NAME), entity)
+        entity.personal |= clue.personal
+
     cdef void give_voice(self, int index, uint32_t voice) noexcept nogil:
         cdef int at
         if self.entities[index].speaker > NARRATOR:
             return
+        if voice == NARRATOR and (self.entities[index].gender or name_uses(&self.entities[index])):
+            return  # a character's thought or letter
         for at in range(self.size):
             if self.entities[at].speaker == voice:
                 return
@@ -332,7 +350,7 @@ cdef class Step:
             owner = self.chosen[mention]
             if self.traces[mention].kind != NAME or not is_full(&self.clues[mention].name):
                 continue
-            if self.scratch[owner].gone or not self.entities[owner].personal:
+            if self.scratch[owner].gone or self.trusts[mention] == DOUBTED:
                 continue
             found, rivals = NOBODY, 0
             for at in range(self.size):
@@ -342,7 +360,7 @@ cdef class Step:
             if rivals != 1:
                 continue
             for at in range(self.size):  # the short name may as well be someone else's
-                if at != owner and has_full_name(&self.entities[at]) and not self.scratch[at].gone:
+                if at != owner and at != found and has_full_name(&self.entities[at]) and not self.scratch[at].gone:
                     rivals += same_person(&self.entities[at], &self.entities[found])
             if rivals == 1 and self.entities[found].count > self.entities[owner].count:
                 self.join(owner, found)
@@ -506,5 +524,6 @@ cdef class Step:
         self.core.entities, self.core.active = self.entity_array[:size], active
         self.core.exemplars, self.core.owners = trace_array[:count], self.owner_array[:count]
         return Decisions(
-            id_array, self.confidence_array, touched, merged, parked, evicted, kept_array[:count], targets, weights
+            id_array, self.confidence_array, self.trusts_array, touched, merged, parked, evicted,
+            kept_array[:count], targets, weights,
         )

@@ -1,12 +1,15 @@
 # How a mention's name bears on an entity's names.
 from entities cimport NAMES, Entity
-from records cimport Name
+from records cimport PERSON, Name
 
 cdef enum Title:  # as in streamcoref/text/lexicon.py
     UNTITLED, NEUTRAL, MISTER, MALE, MISSUS, MISS, FEMALE
 
 cdef enum Match:  # weakest first
     NAMELESS, UNRELATED, SAME_STEM, SAME_SURNAME, SAME_GIVEN_NAME, CONFLICT, EXACT
+
+cdef enum Trust:  # as in streamcoref/memory/tables.py
+    DOUBTED, VOUCHED, PREVAILING
 
 cdef enum:
     SETTLED = 8  # uses after which a surname alone is evidently how the text calls someone
@@ -32,6 +35,11 @@ cdef inline int name_uses(const Entity* entity) noexcept nogil:
     return uses
 
 
+cdef inline bint is_vouched_for(const Name* name, const Entity* entity) noexcept nogil:
+    """A name given once to someone who has been named many times is more likely a slip."""
+    return name.uses > 1 or name_uses(entity) <= SETTLED
+
+
 cdef inline bint is_full(const Name* name) noexcept nogil:
     return name.first != name.last
 
@@ -39,9 +47,27 @@ cdef inline bint is_full(const Name* name) noexcept nogil:
 cdef inline bint has_full_name(const Entity* entity) noexcept nogil:
     cdef int at
     for at in range(NAMES):
-        if is_full(&entity.names[at]):
+        if is_full(&entity.names[at]) and is_vouched_for(&entity.names[at], entity):
             return True
     return False
+
+
+cdef inline const Name* usual_name(const Entity* entity) noexcept nogil:
+    cdef int at, best = 0
+    for at in range(NAMES):
+        if entity.names[at].uses > entity.names[best].uses:
+            best = at
+    return &entity.names[best]
+
+
+cdef inline Trust trust(const Name* name, const Entity* entity) noexcept nogil:
+    cdef int at
+    if name.uses < 2 * SETTLED or name != usual_name(entity) or is_full(&entity.names[0]):
+        return VOUCHED if is_vouched_for(name, entity) else DOUBTED
+    for at in range(NAMES):
+        if is_full(&entity.names[at]) and entity.names[at].uses > 1:
+            return VOUCHED
+    return PREVAILING
 
 
 cdef inline Match compare(const Name* a, const Name* b) noexcept nogil:
@@ -57,8 +83,6 @@ cdef inline Match compare(const Name* a, const Name* b) noexcept nogil:
         return SAME_SURNAME
     if a.first == b.first:
         return SAME_GIVEN_NAME
-    if a.title >= MISTER and b.title >= MISTER and a.title == b.title and not (is_full(a) or is_full(b)):
-        return CONFLICT
     if a.stem and a.stem == b.stem and (a.title == UNTITLED or is_full(a)) and (b.title == UNTITLED or is_full(b)):
         return SAME_STEM
     return UNRELATED
@@ -66,10 +90,12 @@ cdef inline Match compare(const Name* a, const Name* b) noexcept nogil:
 
 cdef inline Match match_name(const Name* name, int gender, const Entity* entity) noexcept nogil:
     cdef Match best = NAMELESS
+    cdef Match found
     cdef int at
     for at in range(NAMES):
         if entity.names[at].first:
-            best = max(best, compare(name, &entity.names[at]))
+            found = compare(name, &entity.names[at])
+            best = max(best, found if found == EXACT or is_vouched_for(&entity.names[at], entity) else UNRELATED)
     if best == NAMELESS or best == EXACT:
         return best
     if (title_gender(name.title) or gender) * entity_gender(entity) < 0:
@@ -79,7 +105,7 @@ cdef inline Match match_name(const Name* name, int gender, const Entity* entity)
     return best
 
 
-cdef inline void learn_name(Entity* entity, const Name* name, int uses) noexcept nogil:
+cdef inline Name* learn_name(Entity* entity, const Name* name, int uses) noexcept nogil:
     """Count a use of `name`. A new name takes the place of the least used, but never of the only full one."""
     cdef Name* known
     cdef Name* weakest = NULL
@@ -89,24 +115,31 @@ cdef inline void learn_name(Entity* entity, const Name* name, int uses) noexcept
         known = &entity.names[at]
         if compare(name, known) == EXACT:
             known.uses = min(known.uses + uses, 255)
-            return
+            return known
         if is_full(known) and not full_kept:
             full_kept = True
         elif weakest == NULL or (known.uses + (known.first != 0)) < (weakest.uses + (weakest.first != 0)):
             weakest = known
     weakest[0] = name[0]
     weakest.uses = uses
+    return weakest
 
 
 cdef inline bint same_person(const Entity* a, const Entity* b) noexcept nogil:
-    """Whether the names of `b`, which lacks a full one, are short for those of `a`."""
+    """Whether the names of `b` are forms of those of `a`, which has a full one."""
     cdef Match best = NAMELESS
+    cdef const Name* usual = usual_name(a)
     cdef int at
-    if has_full_name(b) or entity_gender(a) * entity_gender(b) < 0:
+    if a.type != PERSON or b.type != PERSON or entity_gender(a) * entity_gender(b) < 0:
         return False
     if (a.speaker and b.speaker) or (a.alias and b.alias):
         return False
     for at in range(NAMES):
-        if b.names[at].first:
+        if b.names[at].first and is_vouched_for(&b.names[at], b):
             best = max(best, match_name(&b.names[at], 0, a))
-    return best == SAME_GIVEN_NAME or (best == SAME_SURNAME and min(name_uses(a), name_uses(b)) < SETTLED)
+    if best == SAME_GIVEN_NAME and usual_name(b).title == UNTITLED:
+        return True
+    if best != SAME_SURNAME and best != SAME_GIVEN_NAME:
+        return False
+    # Someone long known by a surname is the one whom the text keeps calling by that and a given name, without a title.
+    return name_uses(b) < SETTLED or (is_full(usual) and usual.title == UNTITLED and usual.uses >= SETTLED)

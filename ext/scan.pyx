@@ -142,6 +142,8 @@ def scan(str text, Py_ssize_t start, tuple place, turns, look_up, int room, int 
             while not Py_UNICODE_ISALNUM(text[end - 1]) and category(text[end - 1]) == "Cf":
                 end -= 1
         role, word_hash, pieces = look_up(text[at:end])
+        if end - at == MAX_WORD:
+            pieces = pieces[:1]  # no word is this long, so the encoder need not spell it out
         if not pieces:
             at = end
             continue

@@ -25,8 +25,12 @@ cdef Py_ssize_t utf8_size(str text, Py_ssize_t start, Py_ssize_t end) noexcept:
     return size
 
 
+cdef inline bint ends_possessive(const Token* last) noexcept nogil:
+    return last.role == CLITIC_S and (last - 1).role == SINGLE_QUOTE
+
+
 def select_spans(str text, const Token[::1] tokens, const int64_t[:, ::1] spans, const float[::1] scores):
-    """The best spans that cross no better one, in text order."""
+    """The best spans that cross no better one and no blank line, in text order. "Ada" and "Ada's" are one."""
     cdef const int64_t[::1] ranking = np.argsort(np.negative(scores), kind="stable")
     array = np.empty((spans.shape[0], 2), np.int64)
     cdef int64_t[:, ::1] kept = array
@@ -34,10 +38,14 @@ def select_spans(str text, const Token[::1] tokens, const int64_t[:, ::1] spans,
     for rank in range(spans.shape[0]):
         first, last = spans[ranking[rank], 0], spans[ranking[rank], 1]
         start, end = tokens[first].start, tokens[last].end
+        if tokens[first].paragraph != tokens[last].paragraph:
+            continue
         if 4 * (end - start) > MAX_MENTION_BYTES and utf8_size(text, start, end) > MAX_MENTION_BYTES:
             continue
         for at in range(count):
             if kept[at, 0] < first <= kept[at, 1] < last or first < kept[at, 0] <= last < kept[at, 1]:
+                break
+            if kept[at, 0] == first and abs(kept[at, 1] - last) == 2 and ends_possessive(&tokens[max(kept[at, 1], last)]):
                 break
         else:
             at = count
@@ -53,7 +61,7 @@ cdef void trace_words(Trace* trace, const Token* first, const Token* last) noexc
     """Hash a mention's words, without a leading determiner or a trailing possessive."""
     cdef const Token* token = first
     cdef int words = 0
-    if last - first >= 2 and last.role == CLITIC_S and (last - 1).role == SINGLE_QUOTE:
+    if last - first >= 2 and ends_possessive(last):
         last -= 2
     if first.start == last.start and (first.role == DEMONSTRATIVE or FIRST_PERSON <= first.role <= OTHER_PRONOUN):
         trace.role = first.role

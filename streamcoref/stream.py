@@ -94,7 +94,8 @@ def feed_many(engine: Engine, options: Options, items: Sequence[tuple[Stream, Ch
             closing.add(stream)
         try:
             seen = openings.get(stream, stream._state.segmenter.opening)
-            openings[stream] = seen.extended(chunk.text, script, flush=chunk.flush, final=chunk.final)
+            ends = chunk.final and chunk.reason == "end"  # a stream can always be abandoned
+            openings[stream] = seen.extended(chunk.text, script, flush=chunk.flush, final=ends)
         except ScriptError as error:
             error.item = at
             raise

@@ -4,11 +4,11 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from streamcoref.memory.tables import Decisions
+from streamcoref.memory.tables import DOUBTED, PREVAILING, VOUCHED, Decisions
 from streamcoref.model.reader import Mentions
 from streamcoref.results import KINDS, TYPES, EntityUpdate, Mention, Merge, Update, text_order
 from streamcoref.text.aliases import Aliases
-from streamcoref.text.names import display_name
+from streamcoref.text.names import LEAST_RANK, display_name
 
 MAX_SPEAKERS = 32
 _COMMON_NOUN = re.compile(r"(?:[Tt]he\s+)?[a-z]+")
@@ -21,6 +21,13 @@ class Record:
     rank: int = -1
     name: str = ""
     waiting: Mention | None = None
+
+    def consider(self, mention: Mention, trust: int, person: bool) -> None:
+        kind = "nominal" if mention.kind == "name" and trust == DOUBTED else mention.kind
+        if kind == "name" or self.rank < LEAST_RANK[kind]:
+            rank, name = display_name(mention.text, kind, person)
+            if rank > self.rank or (trust == PREVAILING and rank < self.rank - 1):
+                self.rank, self.name = rank, name
 
 
 def list_mentions(found: Mentions, confidences: list[float]) -> list[Mention]:
@@ -49,8 +56,10 @@ class Ledger:
     def report(self, found: Mentions, decisions: Decisions, update: Update) -> None:
         fresh: dict[int, list[Mention]] = {}
         confidences = decisions.confidences.astype(float).round(3).tolist()
-        for entity, mention in zip(decisions.entities.tolist(), list_mentions(found, confidences), strict=True):
+        listed = list_mentions(found, confidences)
+        for entity, mention in zip(decisions.entities.tolist(), listed, strict=True):
             fresh.setdefault(entity, []).append(mention)
+        trusts = dict(zip(listed, decisions.trusts.tolist(), strict=True))
         speakers = found.segment.speakers
         if speakers:
             older = [(key, label) for key, label in self.speakers.items() if key not in speakers]
@@ -76,6 +85,7 @@ class Ledger:
                 record = self.records[entity] = Record()
             elif record.waiting:
                 mentions.insert(0, record.waiting)
+                trusts[record.waiting] = VOUCHED
                 record.waiting = None
             for old in absorbed.get(entity, ()):
                 mentions.sort(key=text_order)
@@ -83,15 +93,12 @@ class Ledger:
                     record.rank, record.name = old.rank, old.name
             entity_type = TYPES[type_code] if type_code < len(TYPES) else None
             for mention in mentions:
-                if mention.kind == "name" or record.rank < (mention.kind == "nominal"):
-                    rank, name = display_name(mention.text, mention.kind, entity_type == "person")
-                    if rank > record.rank:
-                        record.rank, record.name = rank, name
+                record.consider(mention, trusts.get(mention, DOUBTED), entity_type == "person")
             label = speakers.get(speaker) or self.speakers.get(speaker)
-            if label and record.rank < 2:
+            if label and record.rank < LEAST_RANK["name"]:
                 record.rank, record.name = display_name(label, "name", False)
-            listed = next(filter(None, (table.describe(alias) for table in self.aliases)), None) if alias else None
-            name, alias_id = listed or (record.name, None)
+            entry = next(filter(None, (table.describe(alias) for table in self.aliases)), None) if alias else None
+            name, alias_id = entry or (record.name, None)
             update.entities.append(EntityUpdate(entity, status, name, entity_type, count, mentions, label, alias_id))
 
         update.parked = [entity for entity in decisions.parked if not self.records[entity].waiting]

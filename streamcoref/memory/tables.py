@@ -19,6 +19,10 @@ ENTITY = np.dtype(
 )
 
 
+# A name is vouched for unless it looks like a slip. The usual one prevails over a fuller one given once, in passing.
+DOUBTED, VOUCHED, PREVAILING = range(3)
+
+
 class Rules(NamedTuple):
     """What names and speakers add to an entity's score, in logits. Tuned on the dev splits."""
 
@@ -28,11 +32,14 @@ class Rules(NamedTuple):
     other_name: float = 2.0  # a penalty, for each doubling of the times that the entity was named
     same_speaker: float = 12.0
     same_narrator: float = 4.0
+    addressee: float = 3.0  # from "you" to the other speaker who was mentioned last
+    self_in_third_person: float = 3.0  # a penalty, from a name, "he" or "she" to whoever says it
 
 
 class Decisions(NamedTuple):
     entities: Ints  # each mention's entity id
     confidences: Floats
+    trusts: NDArray[np.uint8]  # how far each mention's name is its entity's
     touched: list[tuple[int, int, int, int, int, bool]]  # id, count, type, speaker, alias, and whether it was recalled
     merged: list[tuple[int, int]]
     parked: list[int]

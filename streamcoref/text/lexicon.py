@@ -55,6 +55,17 @@ _TITLES = {
 }
 TITLES = {word: title for title, listing in _TITLES.items() for word in listing.split()}
 
+# Pet names that do not begin as the name that they stand for.
+_PET_NAMES = (
+    "william bill billy, robert bob bobby rob, richard dick rick, thomas tom tommy, james jim jimmy jamie, john jack, "
+    "joseph joe joey, michael mike mick, edward ed eddie ned ted teddy, charles chuck, henry hal hank, anthony tony, "
+    "andrew andy drew, david dave, daniel dan danny, samuel sam sammy, benjamin ben, nicholas nick, stephen steve, "
+    "timothy tim, ronald ron, donald don, kenneth ken, elizabeth liz lizzy lizzie beth betty betsy bess bessie, "
+    "margaret meg maggie peggy, mary molly polly, catherine kate katie kitty katherine, ellen nell nelly nellie, "
+    "ann anne annie nancy, sarah sally, susan sue, frances fanny, rebecca becky, patricia pat patty, jennifer jen"
+)
+FORMAL_NAMES = {pet: group.split()[0] for group in _PET_NAMES.split(",") for pet in group.split()[1:]}
+
 # Words that start a line before a colon without naming who speaks.
 HEADINGS = words(
     "note notes nb ps tip tips hint warning caution example examples source sources step figure fig table chapter "

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from streamcoref.text.lexicon import TITLES, Title, digest, normalize, words
+from streamcoref.text.lexicon import FORMAL_NAMES, TITLES, Title, digest, normalize, words
 
 MAX_NAME_BYTES = 64
+LEAST_RANK = {"pronoun": 0, "nominal": 1, "name": 2}
 STEM_LETTERS = 4  # "Eliza" and "Elizabeth", "Phil" and "Philip"
 
 _ASIDE = re.compile(r",\s|\s?[(\[;:—]|--|\s[-–]\s|\s(?:who|whom|whose|which|that|where|when)\s")
@@ -44,6 +45,9 @@ def _personal_name(text: str) -> list[re.Match[str]]:
         folded = word[0].lower()
         if name and (folded in _EPITHETS or _POSSESSIVE.search(folded)):
             break
+        gap = text[word.end() : name[0].start()].strip() if name else ""
+        if gap and not (gap == "." and (len(folded) == 1 or folded in TITLES)):
+            break
         titled = len(name) > 1 and name[0][0].lower() in TITLES
         if folded not in TITLES and (titled or (cased and word[0].islower() and folded not in _PARTICLES)):
             break
@@ -79,7 +83,7 @@ def name_key(text: str, person: bool) -> tuple[int, int, int, int, bool]:
         return key, key, 0, Title.NONE, False
     names = [part for part in parts[:-1] if part not in TITLES and part not in _PARTICLES and len(part) > 1]
     first = names[0] if names else parts[-1]
-    stem = digest(first[:STEM_LETTERS]) % 0xFFFF + 1
+    stem = digest(FORMAL_NAMES.get(first, first)[:STEM_LETTERS]) % 0xFFFF + 1
     return digest(first), digest(parts[-1]), stem, max(titles, default=Title.NONE), True
 
 
@@ -98,10 +102,10 @@ def display_name(text: str, kind: str, person: bool) -> tuple[int, str]:
     """How good a name this mention makes for its entity, and that name."""
     text = core(text)
     if kind != "name":
-        return int(kind == "nominal"), shorten(text)
-    first, last, _, title, personal = name_key(text, person)
+        return LEAST_RANK[kind], shorten(text)
+    first, last, _, _, personal = name_key(text, person)
     name = _personal_name(text) if personal else []
     if name and not text.islower():
         text = text[name[0].start() : name[-1].end()]
-    fullness = 2 if first != last else int(title != Title.NONE or " " in text)
-    return 2 + 2 * fullness + (not text.isupper()), shorten(text)
+    full = first != last if personal else " " in text and text.split()[0].lower() not in _EPITHETS
+    return LEAST_RANK[kind] + 2 * full + (not text.isupper()), shorten(text)
