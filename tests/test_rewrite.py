@@ -24,6 +24,7 @@ REWRITTEN = [
     ("[The Senate|1] met, and [it|1] voted.", "The Senate met, and the Senate voted."),
     ("I saw [The Hague|1], and liked [it|1].", "I saw The Hague, and liked The Hague."),
     ("[Ana|1] ran. [She|1?] fell.¶ [Ana|1] rose. [She|1] won.", "Ana ran. She fell. Ana rose. Ana won."),
+    ("[Ana|1] wrote `<code>`. [She|1] left.", "Ana wrote `<code>`. Ana left."),
     ("[Ana's|1] dog saw [her|1].", "Ana's dog saw Ana."),
     ("[Tom|1] met [[his|1] sister|2]. [She|2] smiled.", "Tom met Tom's sister. Tom's sister smiled."),
     ("[Tom|1] met [[his|1] sister|2].¶ [She|2] smiled.", "Tom met Tom's sister. Tom's sister smiled."),
@@ -132,6 +133,11 @@ def test_first_only_names_each_entity_once_in_the_range():
     assert result.rewrite(first_only=True) == result.text
     assert [entity.name for entity in result.entities_in(start, end)] == ["Emma Woodhouse", "the vicar"]
     assert [entity.name for entity in result.entities_in(end)] == ["Emma Woodhouse"]
+
+
+def test_first_only_does_not_double_a_name_whose_mention_is_cut():
+    result = marked("[Ana Lee|1] ran. [Ana|1] Lee fell.")
+    assert result.rewrite(13, first_only=True) == "Ana Lee fell."
 
 
 def test_first_only_uses_a_name_that_comes_later():

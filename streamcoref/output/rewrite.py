@@ -184,10 +184,11 @@ class Rewriter:
             return None
         if mention.kind == "name":
             initials = "".join(letter for letter in label.text if letter.isupper())
-            short = (
-                set(words) - {"the"} < set(full) or said == initials or self._known[self._pending[mention][0]].listed
-            )
-            if not (every_mention and sure and short):
+            short = set(words) - {"the"} < set(full) or said == initials
+            listed = self._known[self._pending[mention][0]].listed
+            beside = re.findall(r"\w+(?=\.?\s+\Z)", before) + re.findall(r"\A\s+(\w+)", after)
+            cut = any(word[0].isupper() and word.lower() in full for word in beside)  # the rest of the name is there
+            if cut or not (every_mention and sure and (short or listed)):
                 return None
         elif not (
             (self._descriptions or every_mention)

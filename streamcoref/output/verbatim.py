@@ -3,7 +3,7 @@
 import re
 
 _CONTEXT = 400  # of the line before a piece; a URL or inline code that began further back is not seen
-_FENCE = re.compile(r"^[ \t>]*(?:[-*] )?(`{3,}(?![^\n]*`)|~{3,})|<(/?)(?:pre|code)\b[^<>\n]*>", re.MULTILINE)
+_FENCE = re.compile(r"^[ \t>]*(?:[-*] )?(`{3,}(?![^\n]*`)|~{3,})|(?<!`)<(/?)(?:pre|code)\b[^<>\n]*>", re.MULTILINE)
 _INLINE = re.compile(
     r"(?<!`)(`+)(?!`)(?:[^\n]*?\1|[^\n]*\Z)"
     r"|^(?: {4}|\t)(?=[^\n]*(?:[={}]|\w[(\[]|# |// ))[^\n]*"  # indented, and not just a paragraph's first line
