@@ -38,9 +38,13 @@ class Bench:
         """Each document's key, and its result."""
         corpus, scheme = SETS[name]
         documents = [change(doc) if change else doc for doc in self.documents(corpus, split)]
-        resolver = (resolver or self.resolver).with_options(scheme=scheme, singletons=scheme in WITH_SINGLETONS, **options)
+        resolver = (resolver or self.resolver).with_options(
+            scheme=scheme, singletons=scheme in WITH_SINGLETONS, **options
+        )
         texts = (streamcoref.Text(doc.text, speakers=doc.speakers) for doc in documents)
-        return [(doc.clusters[scheme], result) for doc, result in zip(documents, resolver.resolve_many(texts), strict=True)]
+        return [
+            (doc.clusters[scheme], result) for doc, result in zip(documents, resolver.resolve_many(texts), strict=True)
+        ]
 
     def f1(self, name, *args, **options):
         pairs = [(key, result.clusters()) for key, result in self.results(name, *args, **options)]
@@ -63,7 +67,9 @@ class Bench:
     def confidence(self):
         def rows():
             for name in SETS:
-                sure, right = np.array([pair for key, found in self.results(name, "dev") for pair in links(key, found)]).T
+                sure, right = np.array(
+                    [pair for key, found in self.results(name, "dev") for pair in links(key, found)]
+                ).T
                 bins = np.minimum(sure * 10, 9).astype(int)
                 error = np.abs(np.bincount(bins, sure - right)).sum() / len(sure)
                 cells = []
@@ -82,10 +88,14 @@ class Bench:
         resolver, pairs = self.resolver.with_options(scheme="litbank", singletons=True), []
         for document in self.documents("litbank", self.args.interrupted_split):
             text = document.text
-            breaks = [match.end() for match in re.finditer(r"[.!?]['\"’”]?\s+(?=['\"‘“]?[A-Z])(?<!Mr\. )(?<!Mrs\. )", text)]
+            breaks = [
+                match.end() for match in re.finditer(r"[.!?]['\"’”]?\s+(?=['\"‘“]?[A-Z])(?<!Mr\. )(?<!Mrs\. )", text)
+            ]
             cuts = [min(breaks, key=lambda at: abs(at - part * len(text) / 4)) for part in (1, 2, 3)]
             longer, back = edited(document, [(at, at, f"\n\n{next(fillers)}\n\n") for at in cuts])
-            found = [[(back(a), back(b - 1)) for a, b in cluster] for cluster in resolver.resolve(longer.text).clusters()]
+            found = [
+                [(back(a), back(b - 1)) for a, b in cluster] for cluster in resolver.resolve(longer.text).clusters()
+            ]
             kept = [[(a, b + 1) for a, b in cluster if None not in (a, b)] for cluster in found]
             pairs.append((document.clusters["litbank"], [cluster for cluster in kept if cluster]))
         uncut, cut = self.f1("LitBank", self.args.interrupted_split), 100 * conll_f1(pairs, singletons=True)
@@ -145,7 +155,9 @@ def edited(document, edits):
 
     def back(offset):
         passed = bisect_right(new_starts, offset)
-        return None if passed and offset < new_starts[passed - 1] + len(edits[passed - 1][2]) else offset - shifts[passed]
+        return (
+            None if passed and offset < new_starts[passed - 1] + len(edits[passed - 1][2]) else offset - shifts[passed]
+        )
 
     clusters = {name: [[move(*span) for span in own] for own in found] for name, found in document.clusters.items()}
     speakers = [(*move(start, end), name) for start, end, name in document.speakers]

@@ -74,7 +74,11 @@ def test_neighbours_do_not_matter(model, seed):
     assert [result.updates for result in model.resolve_many(texts)] == alone
 
     streams, queues, found = [model.stream() for _ in texts], [split(random, text, 3) for text in texts], {}
-    items = [(stream, Chunk(queue[at], final=at == 2)) for at in range(3) for stream, queue in zip(streams, queues, strict=True)]
+    items = [
+        (stream, Chunk(queue[at], final=at == 2))
+        for at in range(3)
+        for stream, queue in zip(streams, queues, strict=True)
+    ]
     for (stream, _), updates in zip(items, model.feed_many(items), strict=True):
         found.setdefault(stream, []).extend(updates)
     assert list(found.values()) == alone
@@ -87,7 +91,9 @@ def test_threads_do_not_matter():
 
 def test_padded_batches_agree_with_single_windows(resolver):
     """The GPU's way through the code, which pads windows and links many streams at once."""
-    exact = Resolver(Engine(load_model("en"), torch.device("cpu"), 1, exact=True), resolver.options).with_options(slots=6)
+    exact = Resolver(Engine(load_model("en"), torch.device("cpu"), 1, exact=True), resolver.options).with_options(
+        slots=6
+    )
     random = Random(0)
     texts = [story(random, sentences) for sentences in (40, 0, 3, 25, 1, 30)]
     single = [result.clusters() for result in exact.resolve_many(texts)]
@@ -146,7 +152,9 @@ def test_nothing_is_dropped_and_updates_are_consistent(model, seed):
     for update in updates:
         for entity in update.entities:
             assert entity.id not in gone
-            assert entity.status == ("updated" if entity.id in working else "recalled" if entity.id in parked else "new")
+            assert entity.status == (
+                "updated" if entity.id in working else "recalled" if entity.id in parked else "new"
+            )
             working.add(entity.id)
             parked.discard(entity.id)
         leaving = {merge.source for merge in update.merged} | set(update.evicted)

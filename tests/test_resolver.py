@@ -80,7 +80,9 @@ def test_min_confidence_drops_unsure_links(resolver):
     text = "Ada met Mary and Jane. She smiled at her, and it pleased her."
     entities = resolver.with_options(min_confidence=0.99).resolve(text).entities
     assert all(mention.confidence >= 0.99 for entity in entities for mention in entity.mentions[1:])
-    assert sum(len(e.mentions) - 1 for e in entities) < sum(len(e.mentions) - 1 for e in resolver.resolve(text).entities)
+    assert sum(len(e.mentions) - 1 for e in entities) < sum(
+        len(e.mentions) - 1 for e in resolver.resolve(text).entities
+    )
 
 
 @pytest.mark.parametrize(("chunk", "cause"), [("a\ud83d", "lone surrogate, U\\+D83D, at offset 1"), (b"a", "bytes")])

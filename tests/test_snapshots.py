@@ -65,7 +65,11 @@ def test_other_weights_keep_ids_names_counts_and_text(resolver, tmp_path):
 
     updates = streamcoref.load(folder).restore(stream.to_bytes())
     updates = updates.feed(rest) + updates.close()
-    assert (updates[0].segment, updates[0].start, updates[-1].end) == (stream.segment, stream.resolved, len(text + rest))
+    assert (updates[0].segment, updates[0].start, updates[-1].end) == (
+        stream.segment,
+        stream.resolved,
+        len(text + rest),
+    )
     assert updates[0].model.startswith("other@")
     (ada,) = (entity for entity in updates[-1].entities if entity.name == "Ada Lovelace")
     for update in updates:

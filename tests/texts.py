@@ -14,7 +14,16 @@ SENTENCES = [
     "{other}'s {thing} pleased {name}; {he} kept it in {his} room.",
 ]
 ODDITIES = ["😀", "👩‍🔬", "e\u0301te\u0301", "\u200b", "\x00", "x" * 300, " " * 3000, "\r\n\r\n", "\t", "--", "'", '"']
-ODDITIES += ["\nAna: I think so.\nBen: You do?\n", "[SEP]", "日本語", "한국어", "\u200cmid\u200f", "3.14", "\ufeff", "." * 400]
+ODDITIES += [
+    "\nAna: I think so.\nBen: You do?\n",
+    "[SEP]",
+    "日本語",
+    "한국어",
+    "\u200cmid\u200f",
+    "3.14",
+    "\ufeff",
+    "." * 400,
+]
 
 
 def story(random, sentences, odd=0.0):

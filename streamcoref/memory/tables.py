@@ -26,7 +26,7 @@ DOUBTED, VOUCHED, PREVAILING = range(3)
 class Rules(NamedTuple):
     """What names and speakers add to an entity's score, in logits. Tuned on the dev splits."""
 
-    same_person_name: float = 8.0
+    same_person_name: float = 16.0
     same_other_name: float = 2.0
     partial_name: float = 1.5
     other_name: float = 2.0  # a penalty, for each doubling of the times that the entity was named

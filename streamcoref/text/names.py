@@ -12,6 +12,7 @@ STEM_LETTERS = 4  # "Eliza" and "Elizabeth", "Phil" and "Philip"
 
 _ASIDE = re.compile(r",\s|\s?[(\[;:—]|--|\s[-–]\s|\s(?:who|whom|whose|which|that|where|when)\s")
 _POSSESSIVE = re.compile(r"(?<=\w)(?:\s?['’][sS]|(?<=s)['’])$")
+_PARTICIPLE = re.compile(r"-[a-z]+ed$")  # "Red-haired"
 _WORD = re.compile(r"[^\W_]+(?:[-'’][^\W_]+)*|&")
 PREPOSITIONS = words("of in at from with on for to by about as than into over under between without")
 _PARTICLES = words("de del della di da du van von der den la le al el bin ibn")
@@ -43,7 +44,7 @@ def _personal_name(text: str) -> list[re.Match[str]]:
     name: list[re.Match[str]] = []
     for word in reversed(found):
         folded = word[0].lower()
-        if name and (folded in _EPITHETS or _POSSESSIVE.search(folded)):
+        if name and (folded in _EPITHETS or _PARTICIPLE.search(word[0]) or _POSSESSIVE.search(folded)):
             break
         gap = text[word.end() : name[0].start()].strip() if name else ""
         if gap and not (gap == "." and (len(folded) == 1 or folded in TITLES)):
