@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from streamcoref.text.lexicon import TITLES
 from streamcoref.text.lexicon import words as _words
 
 PLURAL_PRONOUNS = _words("they them their theirs")
@@ -124,6 +125,16 @@ def looks_like_a_name(phrase: str) -> bool:
 
 def content_words(phrase: str) -> set[str]:
     return set(WORD.findall(phrase.lower())) - _DETERMINERS - THIRD_PERSON - SPEAKER_PRONOUNS
+
+
+def initials(name: str) -> str:
+    return "".join(letter for letter in name if letter.isupper())
+
+
+def names_agree(one: str, other: str) -> bool:
+    """Whether they share more than a title, or one abbreviates the other."""
+    shared = content_words(one) & content_words(other)
+    return bool(shared - TITLES.keys()) or one == initials(other) or other == initials(one)
 
 
 def cut_short(description: str, mention: str) -> bool:

@@ -103,10 +103,12 @@ class Rewriter:
             said = None if mention.kind == "pronoun" else english.content_words(core(mention.text))
             if mention == known.source or said == full:
                 known.certainty = 1
+            elif said and said < full:
+                known.certainty = mention.confidence
+            elif mention.kind == "name" and not (known.listed or english.names_agree(core(mention.text), known.name)):
+                known.certainty = 0  # two people in one entity: what follows is likely about the other
             else:
-                known.certainty = (
-                    mention.confidence if said and said < full else min(known.certainty, mention.confidence)
-                )
+                known.certainty = min(known.certainty, mention.confidence)
             yield mention, known.certainty
 
     def _label(self, entity: int) -> Label | None:
@@ -183,8 +185,7 @@ class Rewriter:
         if not label.proper:
             return None
         if mention.kind == "name":
-            initials = "".join(letter for letter in label.text if letter.isupper())
-            short = set(words) - {"the"} < set(full) or said == initials
+            short = set(words) - {"the"} < set(full) or said == english.initials(label.text)
             listed = self._known[self._pending[mention][0]].listed
             beside = re.findall(r"\w+(?=\.?\s+\Z)", before) + re.findall(r"\A\s+(\w+)", after)
             cut = any(word[0].isupper() and word.lower() in full for word in beside)  # the rest of the name is there
