@@ -4,6 +4,7 @@ Each row runs in a process of its own, after a warm-up. A row is met if the larg
 small one's time a word, and at most ten times its memory; the margins are for noise.
 """
 
+import gc
 import io
 import json
 import multiprocessing
@@ -186,6 +187,7 @@ def measure(args, row):
     with Bench(args, row.model) as bench:
         warm_up, *works = (partial(getattr(bench, row.method), *row.details, text) for text in row.texts)
         warm_up()()
+        gc.freeze()  # or one full collection over torch's objects would count as growth in a quick row
         base, figures = resident_mib(bench.pid), []
         for prepare in works:
             work = prepare()
