@@ -125,21 +125,25 @@ cdef inline Name* learn_name(Entity* entity, const Name* name, int uses) noexcep
     return weakest
 
 
-cdef inline bint same_person(const Entity* a, const Entity* b) noexcept nogil:
-    """Whether the names of `b` are forms of those of `a`, which has a full one."""
+cdef inline Match same_person(const Entity* a, const Entity* b) noexcept nogil:
+    """By which part the names of `b` are forms of those of `a`, which has a full one. NAMELESS if they are not."""
     cdef Match best = NAMELESS
     cdef const Name* usual = usual_name(a)
     cdef int at
+    if not (a.personal and b.personal):
+        return NAMELESS
     if a.type != PERSON or b.type != PERSON or entity_gender(a) * entity_gender(b) < 0:
-        return False
+        return NAMELESS
     if (a.speaker and b.speaker) or (a.alias and b.alias):
-        return False
+        return NAMELESS
     for at in range(NAMES):
         if b.names[at].first and is_vouched_for(&b.names[at], b):
             best = max(best, match_name(&b.names[at], 0, a))
     if best == SAME_GIVEN_NAME and usual_name(b).title == UNTITLED:
-        return True
+        return best
     if best != SAME_SURNAME and best != SAME_GIVEN_NAME:
-        return False
+        return NAMELESS
     # Someone long known by a surname is the one whom the text keeps calling by that and a given name, without a title.
-    return name_uses(b) < SETTLED or (is_full(usual) and usual.title == UNTITLED and usual.uses >= SETTLED)
+    if name_uses(b) < SETTLED or (is_full(usual) and usual.title == UNTITLED and usual.uses >= SETTLED):
+        return best
+    return NAMELESS

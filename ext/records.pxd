@@ -55,6 +55,8 @@ cdef struct Clue:
     uint64_t alias  # the key of its id in a table of aliases, or 0
 
 cdef enum:
+    QUOTED = 9  # in a shape, above its case and 3 times the space before it
+    OPENS_TURN = 18
     TYPES = 10
     PERSON = 0
     NO_TYPE = 255

@@ -178,11 +178,11 @@ def scan(str text, Py_ssize_t start, tuple place, turns, look_up, int room, int 
         if spacing == 2 or cursor.turn_over:
             cursor.quote_mark = 0
         quoted = track_quote(&cursor, role)
-        shape = 3 * spacing + 18 * (cursor.turn_over and speaker != 0)
+        shape = 3 * spacing + OPENS_TURN * (cursor.turn_over and speaker != 0)
         opens_word = True
         for piece_id, case in pieces:
             tokens[count] = Token(
-                piece_id, shape + case + 9 * quoted, at - start, end - start, word_hash, cursor.sentence,
+                piece_id, shape + case + QUOTED * quoted, at - start, end - start, word_hash, cursor.sentence,
                 cursor.paragraph, speaker, cursor.quotes % 0xFFFF + 1 if quoted else 0, role, opens_word,
             )
             count, shape, opens_word = count + 1, 0, False

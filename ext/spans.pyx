@@ -117,6 +117,8 @@ def describe_spans(segment, const int64_t[:, ::1] spans, const float[:, ::1] tra
         trace_words(trace, first, last)
         read_traits(trace, clue, first, &traits[at, 0])
         clue.bulky = utf8_size(text, first.start, last.end) > MAX_NAME_BYTES
+        if first.shape >= OPENS_TURN and text[first.start:last.end] == segment.speakers[trace.speaker]:
+            trace.kind, trace.role, clue.type = NAME, FIRST_PERSON, PERSON  # a typed label stands for its speaker
         if trace.kind == NAME:
             key = name_key(text[first.start:last.end], clue.type == PERSON)
         elif trace.role == FIRST_PERSON and trace.speaker and not trace.quote:

@@ -23,28 +23,31 @@ cdef class Step(Walk):
         PyMem_Free(self.ranked)
 
     cdef void merge(self) noexcept nogil:
-        """A full name shows that the one entity known by a part of it is the same person."""
-        cdef int mention, owner, at, found, rivals
+        """A full name shows that whoever was known by a part of it is the same person."""
+        cdef int mention
         for mention in range(self.mentions):
-            owner = self.chosen[mention]
-            if self.traces[mention].kind != NAME or not is_full(&self.clues[mention].name):
-                continue
-            if self.scratch[owner].gone or self.trusts[mention] == DOUBTED:
-                continue
-            found, rivals = NOBODY, 0
-            for at in range(self.size):
-                if at != owner and self.entities[at].personal and not self.scratch[at].gone:
-                    if same_person(&self.entities[owner], &self.entities[at]):
-                        found, rivals = at, rivals + 1
-            if rivals != 1:
-                continue
-            for at in range(self.size):  # the short name may as well be someone else's
-                if at != owner and at != found and has_full_name(&self.entities[at]) and not self.scratch[at].gone:
-                    rivals += same_person(&self.entities[at], &self.entities[found])
-            if rivals == 1 and self.entities[found].count > self.entities[owner].count:
-                self.join(owner, found)
-            elif rivals == 1:
-                self.join(found, owner)
+            if self.traces[mention].kind == NAME and is_full(&self.clues[mention].name) and self.trusts[mention]:
+                self.merge_by(SAME_GIVEN_NAME, self.chosen[mention])
+                self.merge_by(SAME_SURNAME, self.chosen[mention])
+
+    cdef void merge_by(self, Match part, int owner) noexcept nogil:
+        """Only if one entity goes by that part, and it can be no one else's."""
+        cdef int at, found = NOBODY
+        for at in range(self.size):
+            if at != owner and not self.scratch[at].gone and same_person(&self.entities[owner], &self.entities[at]) == part:
+                if found != NOBODY:
+                    return
+                found = at
+        if found == NOBODY:
+            return
+        for at in range(self.size):
+            if at != owner and at != found and not self.scratch[at].gone and has_full_name(&self.entities[at]):
+                if same_person(&self.entities[at], &self.entities[found]) != NAMELESS:
+                    return
+        if self.entities[found].count > self.entities[owner].count:
+            self.join(owner, found)
+        else:
+            self.join(found, owner)
 
     cdef void join(self, int source, int target) noexcept nogil:
         cdef Entity* old = &self.entities[source]

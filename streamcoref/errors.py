@@ -10,7 +10,7 @@ class InputError(StreamcorefError, ValueError):
 
 
 class ScriptError(InputError):
-    """A document is in a script that the model cannot read. From `feed_many`, `item` numbers the chunk that showed it."""
+    """The model cannot read a document's script. From `feed_many`, `item` numbers the chunk that showed it."""
 
     item: int | None = None
 

@@ -66,8 +66,12 @@ class Linker:
         new_means = means.new_zeros(len(memories) * active, MEAN_WIDTH)
         new_means.index_add_(0, target_rows, means.flatten(0, 1) * shares[:, None])
         sizes = [len(own.kept_exemplars) for own in decisions]
-        new_keys, new_scales = (old.flatten(0, 1).index_select(0, kept_rows).split(sizes) for old in (keys, scales))
+        new_keys, new_scales = (
+            old.flatten(0, 1).index_select(0, kept_rows).split_with_sizes(sizes) for old in (keys, scales)
+        )
         homes = list(zip(*(memory.live_vectors() for memory in memories), strict=True))
-        own_means = [rows[: len(home)] for rows, home in zip(new_means.half().split(active), homes[2], strict=True)]
+        own_means = [
+            rows[: len(home)] for rows, home in zip(torch.split(new_means.half(), active), homes[2], strict=True)
+        ]
         for home, vectors in zip(homes, (new_keys, new_scales, own_means), strict=True):
             torch._foreach_copy_(home, tuple(vectors))

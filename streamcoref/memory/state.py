@@ -39,9 +39,9 @@ class Memory:
         return [core.next_id, core.entities.tobytes(), core.exemplars.tobytes(), core.owners.tobytes()]
 
     def load_tables(self, state: list[Any]) -> None:
-        next_id, *tables = state
-        entities, exemplars, owners = map(np.frombuffer, map(bytearray, tables), (ENTITY, TRACE, np.dtype("i4")))
-        self.core.load(next_id, entities, exemplars, owners)
+        next_id, entities, exemplars, owners = state
+        tables = np.frombuffer(entities, ENTITY), np.frombuffer(exemplars, TRACE), np.frombuffer(owners, np.int32)
+        self.core.load(next_id, *tables)
 
     def dump_vectors(self) -> list[bytes]:
         return [vectors.numpy(force=True).tobytes() for vectors in self.live_vectors()]

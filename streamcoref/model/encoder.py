@@ -26,7 +26,7 @@ def attend(projected: Tensor, mask: Tensor | None, exact: bool) -> Tensor:
         query, key, value = projected
         return scaled_dot_product_attention(query, key, value, mask)
     # With heads this narrow, plain bf16 products beat the CPU's fused kernel.
-    query, key, value = projected.to(torch.bfloat16, memory_format=torch.contiguous_format)
+    query, key, value = projected.to(torch.bfloat16, memory_format=torch.contiguous_format).unbind()
     scores = (query * query.shape[-1] ** -0.5) @ key.mT
     if mask is not None:
         scores += mask.to(scores.dtype)
@@ -51,8 +51,8 @@ class Layer(nn.Module):
         mixed = attend(projected, mask, exact).transpose(1, 2)
         mixed = mixed.to(projected.dtype, memory_format=torch.contiguous_format).flatten(2)
         hidden = self.attention_norm(hidden + self.dropout(self.attention_out(mixed)))
-        hidden = self.output_norm(hidden + self.dropout(self.contract(gelu(self.expand(hidden)))))
-        return hidden  # noqa: RET504
+        output: Tensor = self.output_norm(hidden + self.dropout(self.contract(gelu(self.expand(hidden)))))
+        return output
 
 
 class Encoder(nn.Module):
@@ -67,8 +67,8 @@ class Encoder(nn.Module):
 
     def forward(self, ids: Tensor, shapes: Tensor, padding: Tensor | None) -> Tensor:
         marks = (self.voices.weight[:, None] + self.shapes.weight).flatten(0, 1)
-        hidden: Tensor = self.subwords(ids) + self.positions.weight[: ids.shape[1]]
-        hidden = self.norm(hidden + nn.functional.embedding(shapes, marks))
+        inputs = self.subwords(ids) + self.positions.weight[: ids.shape[1]] + nn.functional.embedding(shapes, marks)
+        hidden: Tensor = self.norm(inputs)
         mask = None if padding is None else padding[:, None, None].to(hidden.dtype) * -1e4
         for layer in self.layers:
             hidden = layer(hidden, mask, self.exact)

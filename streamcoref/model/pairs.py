@@ -22,7 +22,13 @@ def feature_table() -> Tensor:
     bits = torch.arange(FLAG_CODES)[:, None] >> torch.arange(8) & 1
     buckets = torch.cartesian_prod(*(torch.arange(steps + 1) for steps in DISTANCE_STEPS))
     distances = torch.cat([buckets[:, [at]] > torch.arange(steps) for at, steps in enumerate(DISTANCE_STEPS)], 1)
-    return torch.block_diag(bits.float(), bits.float(), distances.float())
+    table = torch.zeros(2 * FLAG_CODES + len(distances), FEATURES)
+    table[:FLAG_CODES, :8], table[FLAG_CODES : 2 * FLAG_CODES, 8:16], table[2 * FLAG_CODES :, 16:] = (
+        bits,
+        bits,
+        distances,
+    )
+    return table
 
 
 class Shortlist(NamedTuple):
@@ -68,4 +74,4 @@ class PairScorer(nn.Module):
 
 
 def _by_head(vectors: Tensor) -> Tensor:
-    return vectors[..., :DOT_WIDTH].unflatten(-1, (HEADS, HEAD_WIDTH)).transpose(1, 2)
+    return torch.unflatten(vectors[..., :DOT_WIDTH], -1, (HEADS, HEAD_WIDTH)).transpose(1, 2)

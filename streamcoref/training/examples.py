@@ -17,6 +17,7 @@ from streamcoref.training.labels import Traits, trait_labels
 
 MAX_SEGMENTS = 24  # of a longer document, each example takes a stretch
 LOWER_CASED, UNPARAGRAPHED, SPEAKERS_HIDDEN = 0.06, 0.06, 0.3
+FLUSHED, CHAT_WINDOWS = 0.07, Windows(room=36, context=0, ahead=0, shortest=96)  # as if flushed at every turn
 CONTEXTS, LOOK_AHEADS = (16, 24, 32, 32, 48, 64), (0, 12, 16, 16, 16, 24)
 
 
@@ -69,7 +70,7 @@ def make_example(document: Document, vocabulary: Vocabulary, windows: Windows, r
     total = sum(len(segment.tokens) for segment in segments)
     room = min(max(math.ceil(total / len(segments)) + random.randrange(8, 32), 64), windows.room + 16)
     varied = replace(windows, room=room, context=random.choice(CONTEXTS), ahead=random.choice(LOOK_AHEADS))
-    segments = _cut(source, vocabulary, varied)
+    segments = _cut(source, vocabulary, CHAT_WINDOWS if random.random() < FLUSHED else varied)
     skipped = random.randrange(max(len(segments) - MAX_SEGMENTS, 0) + 1)
     batch = Batch(segments[skipped : skipped + MAX_SEGMENTS])
 

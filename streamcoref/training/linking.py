@@ -42,7 +42,8 @@ def linking_loss(
     core = make_core(options, network.retention.tolist(), 1.0, NO_RULES)
     device, start = gold.device, 0
     pool, means = gold.new_zeros(0), key.new_zeros(0, MEAN_WIDTH)
-    rough_loss, owners, antecedents, scores = key.new_zeros(()), [], [], []
+    rough_loss, owners, scores = key.new_zeros(()), [], []
+    antecedents: list[Tensor] = []
     for mentions in found:
         rows = torch.arange(start, start := start + len(mentions.spans), device=device)
         columns, own = torch.cat([rows, pool]), mentions.description
