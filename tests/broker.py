@@ -83,7 +83,6 @@ class Broker:
             "listeners": f"PLAINTEXT://{self.address},CONTROLLER://{controller}",
             "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL",
             "log.dirs": (self.folder / "data").as_posix(),
-            "auto.create.topics.enable": "false",
             "offsets.topic.replication.factor": 1,
             "offsets.topic.num.partitions": 2,
             "transaction.state.log.replication.factor": 1,

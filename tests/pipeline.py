@@ -30,7 +30,6 @@ NAMES = {
     "Okafor": ["Lindqvist", "Haddad", "Moreno", "Tanaka", "Brontë"],
     "Daniel": ["Tomas", "Omar", "Pedro", "Kenji", "José"],
     "Reyes": ["Novak", "Farouk", "Silva", "Müller"],
-    "Saltby": ["Westport", "Kirkhaven", "Oldmouth"],
 }
 
 

@@ -137,8 +137,10 @@ class _LastConnectionFault(logging.Handler):
     fault = ""
 
     def emit(self, record: logging.LogRecord) -> None:
-        if str(record.msg).startswith("Connection failed"):
-            self.fault = f" ({record.getMessage()})"
+        if str(record.msg).startswith("Bootstrap connection") and isinstance(record.args, tuple):
+            for cause in record.args:
+                if isinstance(cause, Exception) and not isinstance(cause, KafkaTimeoutError):
+                    self.fault = f" ({cause})"
 
 
 @contextmanager
@@ -150,7 +152,7 @@ def one_line_errors() -> Iterator[None]:
     """
     logger, last = logging.getLogger("kafka"), _LastConnectionFault()
     level, propagate = logger.level, logger.propagate
-    logger.setLevel(logging.ERROR)
+    logger.setLevel(logging.WARNING)
     logger.propagate = False
     logger.addHandler(last)
     try:

@@ -96,7 +96,7 @@ def test_sasl_over_tls(broker, pipeline, tmp_path, capsys, monkeypatch):
     monkeypatch.setenv("STREAMCOREF_KAFKA_SASL_PASSWORD", broker.password)
     secure = ["-b", broker.secure_address, "--client-config", properties]
     (tmp_path / "a.txt").write_text(SAMPLE, "utf-8")
-    daemon = pipeline.daemon(*secure, "--threads", 1)
+    daemon = pipeline.daemon(*secure, "--threads", 1, forked=False)  # for this environment
     assert send(capsys, pipeline, tmp_path / "a.txt", *secure)[0] == 0
     pipeline.wait_for_no_lag(daemon)
     assert "Marta Okafor" in tail(capsys, pipeline, "--no-follow", *secure)[1]
