@@ -71,8 +71,7 @@ class Engine:
             self.batch, self.threads = 1, threads
             if not exact and cpu_has("avx512_vnni"):  # elsewhere torch's int8 product is slower than float32
                 use_int8(network)
-        with one_core():
-            self.linker = Linker(network.pairs, device)
+        self.linker = Linker(network.pairs, device)
 
     def new_segmenter(self) -> Segmenter:
         return Segmenter(self.model.vocabulary, self.model.config.windows)

@@ -20,6 +20,7 @@ from streamcoref.settings import DEFAULT_EVICTION, DEFAULT_LONG_TERM, DEFAULT_SL
 from streamcoref.stream import Chunk, Stream, feed_many
 from streamcoref.text.aliases import AliasSource, as_table
 from streamcoref.text.documents import Text, check_doc
+from streamcoref.threads import one_core
 
 __all__ = ["Resolver", "Text", "load"]
 
@@ -43,10 +44,11 @@ def load(
     """Load a shipped model, a model folder or a Hugging Face Hub id. docs/python.md describes the options."""
     if threads is not None:
         check_count("threads", threads, 1, MAX_THREADS)
-    target, loaded = choose_device(str(device)), load_model(model)
-    scheme = scheme or loaded.config.schemes[0]
+    target, cores = choose_device(str(device)), threads or torch.get_num_threads()
+    with one_core():
+        engine = Engine(load_model(model), target, cores)
+    scheme = scheme or engine.model.config.schemes[0]
     options = Options(scheme, slots, singletons, eviction, min_confidence, long_term, as_table(aliases))
-    engine = Engine(loaded, target, threads or torch.get_num_threads())
     return Resolver(engine, options, partial(load, model, device=device, threads=threads))
 
 

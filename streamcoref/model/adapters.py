@@ -3,18 +3,20 @@
 import torch
 from torch import Tensor, nn
 
+from streamcoref.model.layers import Linear
 
-class AdaptedLinear(nn.Linear):
+
+class AdaptedLinear(Linear):
     def __init__(self, inputs: int, outputs: int, rank: int) -> None:
         super().__init__(inputs, outputs)
-        self.down = nn.Parameter(torch.empty(rank, inputs).uniform_(-(inputs**-0.5), inputs**-0.5))
+        self.down = Linear(inputs, rank, bias=False).weight
         self.up = nn.Parameter(torch.zeros(outputs, rank))
 
     def forward(self, inputs: Tensor) -> Tensor:
         return super().forward(inputs) + inputs @ self.down.t() @ self.up.t()
 
     def merged(self) -> nn.Linear:
-        linear = nn.Linear(self.in_features, self.out_features, device="meta")
+        linear = Linear(self.in_features, self.out_features, device="meta")
         linear.weight, linear.bias = nn.Parameter(self.weight.detach().addmm_(self.up.data, self.down.data)), self.bias
         return linear
 

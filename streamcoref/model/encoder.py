@@ -8,16 +8,12 @@ from torch.nn.functional import gelu, scaled_dot_product_attention
 
 from streamcoref.model.adapters import AdaptedLinear
 from streamcoref.model.config import EncoderConfig
+from streamcoref.model.layers import Linear, embedding
 from streamcoref.model.quantization import cpu_has
 
 CPU_HAS_BF16 = cpu_has("avx512_bf16")
 SHAPES = 9  # three cases × three kinds of space before
 VOICES = 4  # quoted or not × first in a speaker's turn or not
-
-
-def embedding(rows: int, width: int) -> nn.Embedding:
-    """A table of zeros. Random initialisation is slow to skip on the meta device, and none is needed."""
-    return nn.Embedding(rows, width, _weight=torch.zeros(rows, width))
 
 
 def attend(projected: Tensor, mask: Tensor | None, exact: bool) -> Tensor:
@@ -37,7 +33,7 @@ class Layer(nn.Module):
     def __init__(self, config: EncoderConfig) -> None:
         super().__init__()
         self.heads = config.heads
-        linear = partial(AdaptedLinear, rank=config.adapter_rank) if config.adapter_rank else nn.Linear
+        linear = partial(AdaptedLinear, rank=config.adapter_rank) if config.adapter_rank else Linear
         self.attention_in = linear(config.width, 3 * config.width)
         self.attention_out = linear(config.width, config.width)
         self.attention_norm = nn.LayerNorm(config.width, config.norm_epsilon)

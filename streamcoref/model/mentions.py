@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding_bag, gelu
 
-from streamcoref.model.encoder import embedding
+from streamcoref.model.layers import Linear, embedding
 from streamcoref.model.pairs import KEY_WIDTH, MEAN_WIDTH
 from streamcoref.results import TYPES
 
@@ -32,10 +32,10 @@ class Boundaries(NamedTuple):
 class Detector(nn.Module):
     def __init__(self, width: int, schemes: int) -> None:
         super().__init__()
-        self.project = nn.Linear(width, _HIDDEN + 2 * (_HIDDEN + _PRODUCT))
-        self.boundary = nn.Linear(_HIDDEN, 2 * schemes)
+        self.project = Linear(width, _HIDDEN + 2 * (_HIDDEN + _PRODUCT))
+        self.boundary = Linear(_HIDDEN, 2 * schemes)
         self.length = embedding(MAX_SPAN, _HIDDEN)
-        self.span = nn.Linear(_HIDDEN + _PRODUCT, schemes)
+        self.span = Linear(_HIDDEN + _PRODUCT, schemes)
 
     def forward(self, hidden: Tensor) -> Boundaries:
         own, as_start, as_end = self.project(hidden).split([_HIDDEN, _HIDDEN + _PRODUCT, _HIDDEN + _PRODUCT], -1)
@@ -61,12 +61,12 @@ class Description(NamedTuple):
 class Describer(nn.Module):
     def __init__(self, width: int, schemes: int) -> None:
         super().__init__()
-        self.attention = nn.Linear(width, 1)
-        self.project = nn.Linear(3 * width, _VECTOR + _TRAITS)
+        self.attention = Linear(width, 1)
+        self.project = Linear(3 * width, _VECTOR + _TRAITS)
         self.scheme, self.length = embedding(schemes, _VECTOR), embedding(12, _VECTOR)
-        self.roles = nn.Linear(_VECTOR, 2 * (KEY_WIDTH + MEAN_WIDTH))
-        self.outlook = nn.Linear(_VECTOR, SIZE_BUCKETS + 2)
-        self.traits = nn.Linear(_TRAITS, len(TYPES) + 2)
+        self.roles = Linear(_VECTOR, 2 * (KEY_WIDTH + MEAN_WIDTH))
+        self.outlook = Linear(_VECTOR, SIZE_BUCKETS + 2)
+        self.traits = Linear(_TRAITS, len(TYPES) + 2)
 
     def forward(self, hidden: Tensor, first: Tensor, last: Tensor, scheme: int) -> Description:
         steps = torch.arange(MAX_SPAN, device=hidden.device)

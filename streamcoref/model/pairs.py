@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu
 
+from streamcoref.model.layers import Linear
+
 HEADS, HEAD_WIDTH, MLP_WIDTH, MEAN_WIDTH = 8, 32, 64, 64
 DOT_WIDTH = HEADS * HEAD_WIDTH
 KEY_WIDTH = DOT_WIDTH + MLP_WIDTH
@@ -40,8 +42,8 @@ class Shortlist(NamedTuple):
 class PairScorer(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.heads, self.features = nn.Linear(HEADS, MLP_WIDTH), nn.Linear(FEATURES, MLP_WIDTH, bias=False)
-        self.out = nn.Linear(MLP_WIDTH, 1)
+        self.heads, self.features = Linear(HEADS, MLP_WIDTH), Linear(FEATURES, MLP_WIDTH, bias=False)
+        self.out = Linear(MLP_WIDTH, 1)
         self.rough_heads = nn.Parameter(torch.full((HEADS,), 0.5))
         self.rough_key = nn.Parameter(torch.zeros(MLP_WIDTH))
         self.rough_features = nn.Parameter(torch.zeros(FEATURES))

@@ -13,7 +13,7 @@ SMALLEST_QUANTIZED = 1 << 16  # smaller matrices cost too little to be worth the
 def quantize_rows(values: Tensor) -> tuple[Tensor, Tensor]:
     """Int8 values, and the scale of each row."""
     scales = values.abs().amax(-1, keepdim=True).clamp_min(1e-20) / 127
-    return (values / scales).round().to(torch.int8), scales
+    return (values / scales).round_().to(torch.int8), scales
 
 
 def cpu_has(feature: str) -> bool:
