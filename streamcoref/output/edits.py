@@ -42,7 +42,8 @@ class Rewritten(str):
 
 def splice(text: str, edits: Iterable[Edit], origin: int = 0) -> Rewritten:
     """Apply `edits`, given in text order, to `text`, which begins at `origin`. One inside an earlier one is dropped."""
-    parts, applied, starts = [], [], []
+    parts: list[str] = []
+    applied, starts = [], []
     done = length = 0
     for edit in edits:
         start, end = edit.start - origin, edit.end - origin
