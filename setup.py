@@ -5,7 +5,7 @@ import sys
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 
-MODULES = {"scan": "text", "spans": "text", "int8": "model", "core": "memory"}
+MODULES = {"scan": "text", "spans": "text", "kernels": "model", "core": "memory"}
 FLAGS = [] if sys.platform == "win32" else ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math"]
 
 setup(

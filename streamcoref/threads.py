@@ -13,7 +13,7 @@ from functools import cache
 from typing import TypeVar
 
 import torch
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -21,8 +21,8 @@ TASKS_AHEAD = 3  # for each thread
 
 
 @cache
-def _openmp() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="openmp")
+def _openmp_libraries() -> list[LibController]:
+    return list(ThreadpoolController().select(user_api="openmp").lib_controllers)
 
 
 @cache
@@ -35,8 +35,15 @@ def _pool(workers: int, process: int) -> ThreadPoolExecutor:
 def one_core() -> Iterator[None]:
     """Inference on the calling thread alone. OpenMP's limit is per thread, so the caller's other work is not slowed."""
     torch.get_num_threads()  # torch sets a thread's limit at first use, which must not come after ours
-    with _openmp().limit(limits=1), torch.inference_mode():
-        yield
+    limits = [(library, library.get_num_threads()) for library in _openmp_libraries()]
+    try:
+        for library, _ in limits:
+            library.set_num_threads(1)
+        with torch.inference_mode():
+            yield
+    finally:
+        for library, limit in limits:
+            library.set_num_threads(limit)
 
 
 def map_ahead(work: Callable[[Task], Result], tasks: Iterable[Task], threads: int) -> Iterator[tuple[Task, Result]]:

@@ -1,4 +1,4 @@
-"""What always holds, for each shipped model, on seeded random texts."""
+"""What always holds, on seeded random texts."""
 
 import json
 from random import Random
@@ -14,40 +14,31 @@ from streamcoref.model.folder import load_model
 from streamcoref.resolver import Resolver
 
 SEEDS = range(3)
-PERSIAN = [
-    "آقای {name} دیروز به تهران رفت و او در نشست شورای شهر سخنرانی کرد.",
-    "خانم {name} گفت: «این طرح ۱۲ سال طول می‌کشد؟» وی از دولت خواست که از آن حمایت کند.",
-    "دولت با {name} دیدار کرد؛ شورای شهر تهران این دیدار را تایید کرد.",
-]
 
 
-@pytest.fixture(scope="module", params=["en", "fa"])
+@pytest.fixture(scope="module", params=["gum", "ontonotes"])
 def model(request, resolver):
     """A small memory, so that short texts reach eviction and recall."""
-    loaded = resolver.with_options(scheme="gum") if request.param == "en" else streamcoref.load("fa")
-    return loaded.with_options(slots=6, long_term=4)
+    return resolver.with_options(scheme=request.param, slots=6, long_term=4)
 
 
-def text_for(model, random, sentences=60):
-    if model.language == "en":
-        return story(random, sentences, odd=0.15)
-    names = ["احمدی", "رضا کریمی", "مریم موسوی", "حسینی"]
-    return " ".join(random.choice(PERSIAN).format(name=random.choice(names)) for _ in range(sentences // 2))
+def messy_story(random, sentences=60):
+    return story(random, sentences, odd=0.15)
 
 
 def run(stream, chunks):
     return [update for chunk in chunks for update in stream.feed(chunk)] + stream.close()
 
 
-def turns_for(model, random):
-    pieces = split(random, text_for(model, random), 50)
+def random_turns(random):
+    pieces = split(random, messy_story(random), 50)
     return [Chunk(piece, random.choice([None, "Ana", "Ben", ""]), flush=random.random() < 0.1) for piece in pieces]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_chunking_does_not_matter(model, seed):
     random = Random(seed)
-    text = text_for(model, random)
+    text = messy_story(random)
     whole = model.resolve(text).updates
     assert len(whole) > 2 and any(update.entities for update in whole)
     assert run(model.stream(), split(random, text, 40)) == whole
@@ -57,7 +48,7 @@ def test_chunking_does_not_matter(model, seed):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_chunking_does_not_matter_within_turns(model, seed):
     random = Random(seed)
-    turns = turns_for(model, random)
+    turns = random_turns(random)
     together, apart, updates = model.stream(), model.stream(), []
     for turn in turns:
         updates += [update for piece in split(random, turn.text, 4) for update in apart.feed(piece, turn.speaker)]
@@ -69,7 +60,7 @@ def test_chunking_does_not_matter_within_turns(model, seed):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_neighbours_do_not_matter(model, seed):
     random = Random(seed)
-    texts = [text_for(model, random, random.randrange(30)) for _ in range(6)]
+    texts = [messy_story(random, random.randrange(30)) for _ in range(6)]
     alone = [model.resolve(text).updates for text in texts]
     assert [result.updates for result in model.resolve_many(texts)] == alone
 
@@ -107,7 +98,7 @@ def test_restoring_does_not_matter(model, seed, singletons):
     model = model.with_options(singletons=singletons)
     steady, restored = model.stream("d"), model.stream("d")
     blob = restored.to_bytes()
-    for turn in turns_for(model, Random(seed)):
+    for turn in random_turns(Random(seed)):
         expected, updates = model.feed_many([(steady, turn), (restored, turn)])
         assert updates == expected
         blob = restored.to_bytes() if updates else blob
@@ -141,7 +132,7 @@ def test_state_and_updates_are_bounded(resolver, kind):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_nothing_is_dropped_and_updates_are_consistent(model, seed):
-    text = text_for(model, Random(seed), 90)
+    text = messy_story(Random(seed), 90)
     result = model.resolve(text)
     updates = result.updates
     assert [update.segment for update in updates] == list(range(len(updates)))

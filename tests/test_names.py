@@ -48,6 +48,8 @@ def test_spellings_of_one_name(text, same_as):
         ("Emma Woodhouse, handsome, clever, and rich", "name", "Emma Woodhouse"),
         ("poor Miss\nTaylor's", "name", "Miss Taylor"),
         ("Mr. and Mrs. Weston", "name", "Mr. and Mrs. Weston"),
+        ("A tall, thin man, who sang", "nominal", "A tall, thin man"),
+        ("the company, a maker of tools", "nominal", "the company"),
         ("the man who sold the world", "nominal", "the man"),
     ],
 )

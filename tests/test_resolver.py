@@ -107,13 +107,13 @@ def test_an_interrupted_stream_says_so(resolver, monkeypatch):
         stream.close()
 
 
-def test_an_unknown_script_names_the_model_to_use(resolver):
-    with pytest.raises(ScriptError, match="use the model 'fa'"):
+def test_an_unknown_script_is_refused(resolver):
+    with pytest.raises(ScriptError, match="Arabic script"):
         resolver.resolve(PERSIAN)
     with pytest.raises(ScriptError, match=r"Cyrillic.*no shipped model"):
         resolver.resolve("Анна пошла домой. Она устала.")
     stream = resolver.stream()
-    with pytest.raises(ScriptError, match="'fa'"):
+    with pytest.raises(ScriptError, match="Arabic script"):
         for letter in PERSIAN * 20:
             assert stream.feed(letter) == []
     good = resolver.stream()

@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 from random import Random
@@ -44,9 +45,15 @@ def test_other_settings_are_refused(resolver, blob, options, cause):
         resolver.with_options(**options).restore(blob)
 
 
-def test_another_language_is_refused(blob):
+def altered_model(folder, **settings):
+    config = shutil.copytree(SHIPPED / "en", folder / "altered") / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | settings))
+    return streamcoref.load(config.parent)
+
+
+def test_another_language_is_refused(blob, tmp_path):
     with pytest.raises(SnapshotError, match="language 'en'"):
-        streamcoref.load("fa").restore(blob)
+        altered_model(tmp_path, language="de").restore(blob)
 
 
 def test_a_buffer_of_another_segment_is_refused(resolver, blob):
@@ -55,16 +62,13 @@ def test_a_buffer_of_another_segment_is_refused(resolver, blob):
 
 
 def test_other_weights_keep_ids_names_counts_and_text(resolver, tmp_path):
-    folder = shutil.copytree(SHIPPED / "en", tmp_path / "other")
-    config = folder / "config.json"
-    config.write_text(config.read_text().replace('"name": "en"', '"name": "other"'))
     text, rest = story(Random(1), 40), " Ada Lovelace came back, and she sat down."
     stream = resolver.stream()
     table = EntityTable(stream.feed(text))
     before = {entity.name: (entity.id, len(entity.mentions)) for entity in table.entities()}
 
-    updates = streamcoref.load(folder).restore(stream.to_bytes())
-    updates = updates.feed(rest) + updates.close()
+    restored = altered_model(tmp_path, name="other").restore(stream.to_bytes())
+    updates = restored.feed(rest) + restored.close()
     assert (updates[0].segment, updates[0].start, updates[-1].end) == (
         stream.segment,
         stream.resolved,

@@ -26,7 +26,8 @@ class Record:
         kind = "nominal" if mention.kind == "name" and trust == DOUBTED else mention.kind
         if kind == "name" or self.rank < LEAST_RANK[kind]:
             rank, name = display_name(mention.text, kind, person)
-            if rank > self.rank or (trust == PREVAILING and rank < self.rank - 1):
+            another = rank < self.rank - 1 or name.lower() not in self.name.lower()
+            if rank > self.rank or (trust == PREVAILING and another):
                 self.rank, self.name = rank, name
 
 

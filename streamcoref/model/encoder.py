@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu, scaled_dot_product_attention
 
+from streamcoref.model._kernels import softmax
 from streamcoref.model.adapters import AdaptedLinear
 from streamcoref.model.config import EncoderConfig
 from streamcoref.model.layers import Linear, embedding
@@ -26,7 +27,10 @@ def attend(projected: Tensor, mask: Tensor | None, exact: bool) -> Tensor:
     scores = (query * query.shape[-1] ** -0.5) @ key.mT
     if mask is not None:
         scores += mask.to(scores.dtype)
-    return scores.softmax(-1) @ value
+    if scores.requires_grad:
+        return scores.softmax(-1) @ value
+    softmax(scores.view(torch.int16).flatten(0, 2).numpy())
+    return scores @ value
 
 
 class Layer(nn.Module):

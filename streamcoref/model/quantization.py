@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from streamcoref.model._int8 import quantize, rescale
+from streamcoref.model._kernels import quantize, rescale
 
 ROW_STEP = 16  # the kernels are compiled and cached for each shape
 SMALLEST_QUANTIZED = 1 << 16  # smaller matrices cost too little to be worth their rounding

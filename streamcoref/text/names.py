@@ -11,6 +11,11 @@ LEAST_RANK = {"pronoun": 0, "nominal": 1, "name": 2}
 STEM_LETTERS = 4  # "Eliza" and "Elizabeth", "Phil" and "Philip"
 
 _ASIDE = re.compile(r",\s|\s?[(\[;:—]|--|\s[-–]\s|\s(?:who|whom|whose|which|that|where|when)\s")
+# "A tall, thin man" goes on after its commas, and "the company, a maker of tools" does not.
+_ADJECTIVES = re.compile(
+    r"(?:[Aa]n?|[Tt]h(?:e|is|at)|[Hh](?:is|er)|[Mm]y)(?: very)?"
+    r"(?: [a-z-]+,(?! (?:an?|the|his|her|my|one|wh\w+|\w+(?:ing|ed|ly)|with|in|of|at|on|as|now)\b)(?= [a-z]))+"
+)
 _POSSESSIVE = re.compile(r"(?<=\w)(?:\s?['’][sS]|(?<=s)['’])$")
 _PARTICIPLE = re.compile(r"-[a-z]+ed$")  # "Red-haired"
 _WORD = re.compile(r"[^\W_]+(?:[-'’][^\W_]+)*|&")
@@ -23,7 +28,8 @@ _SUFFIXES = words("jr sr esq")
 def core(text: str) -> str:
     """A mention without its relative clause, apposition or possessive ending, on one line."""
     text = " ".join(text.split())
-    aside = _ASIDE.search(text, 1)
+    adjectives = _ADJECTIVES.match(text)
+    aside = _ASIDE.search(text, adjectives.end() if adjectives else 1)
     text = text[: aside.start()] if aside else text
     return _POSSESSIVE.sub("", text)
 

@@ -12,7 +12,7 @@ LETTERS_JUDGED = 400
 CODE_POINTS_JUDGED = 2400
 FEWEST_IN_A_TURN = 24  # a flushed greeting in another language says nothing of the document
 FOREIGN_SHARE = 0.75
-SHIPPED_FOR = {"LATIN": "en", "ARABIC": "fa"}
+SHIPPED_FOR = {"LATIN": "en"}
 
 _LETTER = re.compile(r"[^\W\d_]")
 
@@ -33,6 +33,7 @@ class Opening(NamedTuple):
     code_points: int = 0
     letters: int = 0
     foreign: int = 0
+    other: str = ""  # the commonest foreign script in the latest piece that had one
 
     @property
     def judged(self) -> bool:
@@ -50,15 +51,13 @@ class Opening(NamedTuple):
         letters = _LETTER.findall(text)[: LETTERS_JUDGED - self.letters]
         others = count_scripts(letters)
         del others[script]
-        seen = Opening(self.code_points + len(text), self.letters + len(letters), self.foreign + others.total())
+        other = max(others, key=others.__getitem__, default=self.other)[:16]
+        seen = Opening(self.code_points + len(text), self.letters + len(letters), self.foreign + others.total(), other)
         if seen.suspect and (seen.judged or final or (flush and seen.letters >= FEWEST_IN_A_TURN)):
-            raise ScriptError(_complaint(script, max(others, key=others.__getitem__, default=None)))
+            raise ScriptError(_complaint(script, seen.other))
         return seen
 
 
-def _complaint(known: str, found: str | None) -> str:
-    if found is None:
-        choices = ", ".join(f"{model!r} reads {script.title()}" for script, model in SHIPPED_FOR.items())
-        return f"the text is not in {known.title()} script, which this model reads: of the shipped models, {choices}"
+def _complaint(known: str, found: str) -> str:
     remedy = f"use the model {SHIPPED_FOR[found]!r}" if found in SHIPPED_FOR else "no shipped model reads it"
     return f"the text is in {found.title()} script, and this model reads {known.title()}: {remedy}"

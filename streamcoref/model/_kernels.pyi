@@ -8,3 +8,6 @@ def quantize(values: Floats, out: NDArray[np.int8], scales: Floats) -> None:
 
 def rescale(sums: NDArray[np.int32], row_scales: Floats, column_scales: Floats, bias: Floats) -> None:
     """Overwrite the first `len(row_scales)` rows of `sums` with the float32 values that they stand for."""
+
+def softmax(scores: NDArray[np.int16]) -> None:
+    """Overwrite each row of bfloat16 values, given as their bits, with its softmax."""
