@@ -126,6 +126,8 @@ def test_java_style_properties_as_windows_saves_them(tmp_path, monkeypatch):
         ("security.protocol=hunter2", "must be one of"),
         ("security.protocol=SASL_SSL\nsasl.mechanism=PLAIN\nsasl.password=hunter2", "needs sasl.username"),
         ("security.protocol=SSL\nssl.ca.location=missing.pem", "PEM file"),
+        ("bootstrap.servers=kafka:hunter2", "HOST:PORT"),
+        ("bootstrap.servers=a:9092, b:99999", "HOST:PORT"),
         ("session.timeout.ms=hunter2", "whole number"),
     ],
 )

@@ -59,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--batch-chars",
         type=whole_number(256, 1 << 22),
-        default=32_768,
+        default=65_536,
         metavar="N",
         help="characters resolved for each transaction when there is a backlog (default: %(default)s)",
     )

@@ -17,6 +17,7 @@ from streamcoref.kafka.properties import Connection
 
 REQUEST_TIMEOUT_MS = 15_000
 _BOOTSTRAP_TIMEOUT_MS = 8_000
+_HUNG_UP = "the broker hung up, as it does when SASL authentication fails or security.protocol is wrong"
 MAX_REQUEST_BYTES = 64 << 20  # checked before compression; the topics' own limits are what counts
 
 
@@ -140,7 +141,9 @@ class _LastConnectionFault(logging.Handler):
         if str(record.msg).startswith("Bootstrap connection") and isinstance(record.args, tuple):
             for cause in record.args:
                 if isinstance(cause, Exception) and not isinstance(cause, KafkaTimeoutError):
-                    self.fault = f" ({cause})"
+                    # The client can lose the broker's last answer when the connection closes right after it.
+                    hung_up = "disconnected" in str(cause)
+                    self.fault = f" ({_HUNG_UP if hung_up else cause})"
 
 
 @contextmanager

@@ -30,6 +30,7 @@ _PROPERTIES = (
     "transaction.timeout.ms",
 )
 _DEFAULT_TIMEOUT_MS = 20_000
+_ADDRESS = re.compile(r"(\w+://)?([\w-]{1,63}(\.[\w-]{1,63})*\.?|\[[0-9a-fA-F:.]+\])(:(?P<port>\d{1,5}))?", re.ASCII)
 _JAAS_OPTION = re.compile(r"""\b(username|password)\s*=\s*(["'])(.*?)\2""")
 
 
@@ -105,6 +106,9 @@ def read_connection(servers: str | None, path: str | None) -> Connection:
     servers = servers or properties.get("bootstrap.servers")
     if not servers:
         raise InputError("name the cluster with --bootstrap-servers HOST:PORT, or the property bootstrap.servers")
+    for server in servers.split(","):
+        if not (address := _ADDRESS.fullmatch(server.strip())) or not 0 < int(address["port"] or 9092) < 2**16:
+            raise InputError("each bootstrap server must be HOST:PORT, with a port from 1 to 65535")
     protocol = _choice("security.protocol", properties.get("security.protocol", "PLAINTEXT"), _PROTOCOLS)
     for layer in ("SASL", "SSL"):
         if layer not in protocol and any(name.startswith(layer.lower()) for name in properties):

@@ -105,7 +105,7 @@ def test_sasl_over_tls(broker, pipeline, tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(clients, "_BOOTSTRAP_TIMEOUT_MS", 1500)
     monkeypatch.setenv("STREAMCOREF_KAFKA_SASL_PASSWORD", "wrong-secret")
     status, _, error = tail(capsys, pipeline, *secure)
-    assert status == 1 and "Authentication failed" in error and "wrong-secret" not in error
+    assert status == 1 and "authentication fail" in error.lower() and "wrong-secret" not in error
     properties.write_text(properties.read_text().replace("ssl.ca.location", "#"))
     status, _, error = tail(capsys, pipeline, *secure)
     assert status == 1 and "certificate verify failed" in error and error.count("\n") == 1
