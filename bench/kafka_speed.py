@@ -35,7 +35,7 @@ def throughput(pipeline, resolver, documents, rounds):
             pipeline.send(f"doc-{number}-{at}", {"text": text})
         pipeline.producer.flush()
         while expected:
-            expected -= len(reader.poll(500))
+            expected -= len(wait_until(reader.poll, pause=0))
         through.append(time.perf_counter() - began)
     return sum(direct[1:]), sum(through[1:])  # the first round warms both up
 
@@ -49,7 +49,7 @@ def chat(pipeline, turns):
         began = time.perf_counter()
         pipeline.send(f"chat-{room}", {"text": text, "seq": seq, "flush": True, "speaker": ("Ann", "Bo")[seq % 2]})
         pipeline.producer.flush()
-        while not any(decode_update(record.value).end == ends[room] for record in reader.poll(500)):
+        while not any(decode_update(record.value).end == ends[room] for record in wait_until(reader.poll, pause=0)):
             pass
         seconds.append(time.perf_counter() - began)
     return seconds
