@@ -71,8 +71,10 @@ cdef inline Trust trust(const Name* name, const Entity* entity) noexcept nogil:
 
 
 cdef inline Match compare(const Name* a, const Name* b) noexcept nogil:
-    if a.first == b.first and a.last == b.last and a.title == b.title:
+    if a.first == b.first and a.last == b.last and a.title == b.title and a.mark == b.mark:
         return EXACT
+    if a.mark and b.mark and a.mark != b.mark:
+        return CONFLICT
     if title_gender(a.title) * title_gender(b.title) < 0:
         return CONFLICT
     if min(a.title, b.title) == MISSUS and max(a.title, b.title) == MISS:

@@ -41,6 +41,7 @@ cdef struct Trace:
 cdef struct Name:
     uint32_t first  # hashes of its first and last word, titles aside; 0 for no name
     uint32_t last
+    uint32_t mark  # hash of what tells namesakes apart, such as initials; or 0
     uint16_t stem  # hash of the first letters, which short forms share
     uint8_t title
     uint8_t uses

@@ -125,5 +125,5 @@ def describe_spans(segment, const int64_t[:, ::1] spans, const float[:, ::1] tra
             key = name_key(segment.speakers[trace.speaker], True)
         else:
             continue
-        clue.name.first, clue.name.last, clue.name.stem, clue.name.title, clue.personal = key
+        clue.name.first, clue.name.last, clue.name.mark, clue.name.stem, clue.name.title, clue.personal = key
     return trace_array, clue_array

@@ -164,7 +164,7 @@ cdef class Walk:
             elif speaker == voice and first_person:
                 self.scratch[at].score = max(self.scratch[at].score, new) + bonus
             elif voice != NARRATOR and speaker > NARRATOR and (speaker == voice) != first_person:
-                self.scratch[at].score -= bonus
+                self.scratch[at].score = -INFINITY  # "I" is no other speaker, and "you" is not oneself
             elif voice != NARRATOR and speaker > NARRATOR and not first_person:
                 if listener == NOBODY or <int32_t>(self.entities[at].seen - self.entities[listener].seen) > 0:
                     listener = at

@@ -146,7 +146,8 @@ class Resolver:
 
     def restore(self, blob: bytes, buffer: bytes | None = None, *, aliases: AliasSource | None = None) -> Stream:
         """The stream that `to_bytes` saved, with the text of a later `buffer_to_bytes` if that is given."""
-        state, closed = snapshot.load(blob, buffer, as_table(aliases), self.engine, self.options)
+        with one_core():
+            state, closed = snapshot.load(blob, buffer, as_table(aliases), self.engine, self.options)
         return Stream(self.engine, self.options, state, closed)
 
     def read_mentions(self, text: str, *, mentions: Spans | None = None, speakers: Turns | None = None) -> MentionTable:

@@ -1,6 +1,7 @@
 """Options and their limits, apart from torch so that the command line can show them without loading it."""
 
 from dataclasses import dataclass
+from numbers import Integral
 from typing import TYPE_CHECKING
 
 from streamcoref.errors import InputError
@@ -20,7 +21,7 @@ WITH_SINGLETONS = ("gum", "litbank")  # the schemes whose corpora label entities
 
 
 def check_count(name: str, value: object, least: int, most: int) -> None:
-    if not isinstance(value, int) or not least <= value <= most:
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
         raise InputError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
 
 

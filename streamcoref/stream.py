@@ -25,6 +25,7 @@ class Chunk:
     def __post_init__(self) -> None:
         check_text(self.text)
         check_speaker(self.speaker)
+        check_text(self.reason, "a reason")
 
 
 class Stream:

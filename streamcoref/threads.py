@@ -39,7 +39,7 @@ def one_core() -> Iterator[None]:
     try:
         for library, _ in limits:
             library.set_num_threads(1)
-        with torch.inference_mode():
+        with torch.inference_mode(), torch._C._DisableAutocast():
             yield
     finally:
         for library, limit in limits:
@@ -67,7 +67,10 @@ def map_ahead(work: Callable[[Task], Result], tasks: Iterable[Task], threads: in
 
     try:
         for task in tasks:
-            queue.append((task, pool.submit(work, task)))
+            try:
+                queue.append((task, pool.submit(work, task)))
+            except RuntimeError:  # pools stop with the main thread, and then the caller does all the work
+                queue.append((task, Future()))
             if len(queue) > TASKS_AHEAD * threads:
                 yield take()
         while queue:

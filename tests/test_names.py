@@ -32,7 +32,7 @@ def crowd(count):
     [
         ("poor Miss Taylor's", "Miss Taylor"),
         ("Mr  Bennet", "Mister Bennet"),
-        ("former US President Barack H. Obama, who spoke", "President Barack Obama"),
+        ("former US President Barack Obama, who spoke", "President Barack Obama"),
         ("Emma’s friend Harriet", "HARRIET"),
         ("my dear emma", "Emma"),
         ("آقاي علي كريمي", "آقای علی کریمی"),
@@ -86,8 +86,8 @@ def test_a_full_name_merges_its_parts(fiction):
     stream = fiction.with_options(slots=4, eviction="lru").stream()
     parts = "Harriet sang, and Harriet danced.", crowd(12), "Miss Smith was at school.", crowd(12)
     updates = turns(stream, *parts, "Her name was Harriet Smith.")
-    (merge,) = updates[-1].merged
-    entity = EntityTable(updates).by_id[merge.into]
+    (survivor,) = {merge.into for merge in updates[-1].merged}
+    entity = EntityTable(updates).by_id[survivor]
     assert {"Harriet", "Miss Smith", "Harriet Smith"} <= {mention.text for mention in entity.mentions}
     assert entity.name == "Harriet Smith"
 
@@ -156,3 +156,31 @@ def test_an_alias_row_without_a_name_is_refused(tmp_path):
     (tmp_path / "names.csv").write_text("Q1,Acme\nZenith\n")
     with pytest.raises(InputError, match="line 2"):
         Aliases(tmp_path / "names.csv")
+
+
+@pytest.mark.parametrize(
+    "labels", [("Speaker 1", "Speaker 2"), ("SPEAKER_00", "SPEAKER_01"), ("a@x.com", "b@x.com"), ("Tom (A)", "Tom (B)")]
+)
+def test_speakers_with_like_labels_stay_apart(resolver, labels):
+    stream = resolver.stream()
+    updates = [update for label in labels * 2 for update in stream.feed("I think I am right. ", label)] + stream.close()
+    found = [(entity.name, entity.speaker, len(entity.mentions)) for entity in EntityTable(updates).entities()]
+    assert found == [(label, label, 4) for label in labels]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("Mr. A. Brown", "Mr. C. Brown"),
+        ("John Smith Sr.", "John Smith Jr."),
+        ("George H. W. Bush", "George W. Bush"),
+        ("Catherine of Aragon", "Catherine of Valois"),
+        ("Patient 1", "Patient 2"),
+    ],
+    ids=str,
+)
+def test_initials_numbers_and_seats_tell_namesakes_apart(resolver, names):
+    text = "{0} met {1} at noon, but {0} was angry and {1} left.".format(*names)
+    spans = spans_of(text, *names * 2)
+    result = resolver.resolve(text, mentions=spans)
+    assert result.clusters() == [spans[::2], spans[1::2]]

@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 import torch
@@ -152,3 +154,27 @@ def test_a_damaged_or_newer_model_folder_is_refused(tmp_path):
     (folder / "config.json").write_text(json.dumps({"streamcoref_format": 2}))
     with pytest.raises(ModelError, match="newer streamcoref"):
         streamcoref.load(folder)
+
+
+def test_the_callers_autocast_does_not_reach_the_model(resolver):
+    expected = resolver.resolve("Ada met Charles. She liked his engine.")
+    with torch.autocast("cpu", torch.bfloat16):
+        assert resolver.resolve(expected.text) == expected
+
+
+def test_forks_and_threads_that_outlive_the_main_one():
+    script = """if True:
+        import os, signal, threading, streamcoref
+        resolver, text = streamcoref.load(threads=2, scheme="gum"), open("streamcoref/sample.txt").read() * 9
+        stream = resolver.stream()
+        stream.feed(text)
+        resolver.restore(blob := stream.to_bytes())
+        if not os.fork():
+            signal.alarm(60)
+            os._exit(not resolver.restore(blob).feed(text))
+        print(os.wait()[1])
+        late = lambda: threading.main_thread().join() or print(len(resolver.resolve(text).updates) > 1)
+        threading.Thread(target=late).start()
+    """
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=SHIPPED.parents[1])
+    assert done.stdout.split() == ["0", "True"], done.stderr

@@ -62,7 +62,7 @@ def test_a_buffer_of_another_segment_is_refused(resolver, blob):
 
 
 def test_other_weights_keep_ids_names_counts_and_text(resolver, tmp_path):
-    text, rest = story(Random(1), 40), " Ada Lovelace came back, and she sat down."
+    text, rest = story(Random(1), 40), " Ada Lovelace came back."
     stream = resolver.stream()
     table = EntityTable(stream.feed(text))
     before = {entity.name: (entity.id, len(entity.mentions)) for entity in table.entities()}
@@ -80,7 +80,16 @@ def test_other_weights_keep_ids_names_counts_and_text(resolver, tmp_path):
         table.apply(update)
     assert ada.id == before["Ada Lovelace"][0]
     assert ada.count == len(table.by_id[ada.id].mentions) > before["Ada Lovelace"][1]
-    assert [mention.text for mention in ada.mentions[-2:]] == ["Ada Lovelace", "she"]
+
+
+def test_vectors_rebuilt_from_names_attract_pronouns(resolver, tmp_path):
+    stream = resolver.stream()
+    stream.feed("Mrs. Somerville met Mr. Babbage.")
+    stream.flush()
+    restored = altered_model(tmp_path, name="other").restore(stream.to_bytes())
+    (update,) = restored.feed(" He bowed, and she smiled.") + restored.close()
+    found = [[mention.text for mention in entity.mentions] for entity in update.entities]
+    assert found == [["Mrs. Somerville", "she"], ["Mr. Babbage", "He"]]
 
 
 def test_format_1_still_opens(resolver):

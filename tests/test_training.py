@@ -141,6 +141,12 @@ def test_refusals(tmp_path, corpus, capsys):
         assert cause in capsys.readouterr().err
 
 
+def test_files_named_for_other_splits_are_held_out(tmp_path, encoder, capsys):
+    files = [write(tmp_path / f"{name}.jsonl", [DOCUMENT]) for name in ("train", "validation", "test")]
+    assert train(*files, "--encoder", encoder, "--output", tmp_path / "m", "--subwords", 1) == 0
+    assert capsys.readouterr().err.count("0 labelled documents, and 1 held out") == 2
+
+
 def test_names_and_genders_are_labelled_by_spelling_and_pronouns():
     text = "Rain fell on Ada, and she liked the rain. Charles left the house in Bath."
     rain, ada, she, charles, house = spans_of(text, "Rain", "Ada", "she", "Charles", "the house in Bath")

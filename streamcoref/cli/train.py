@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from streamcoref.cli.inputs import input_files, read_sources
 from streamcoref.corpora import Document, read_corpus, write_jsonl
+from streamcoref.corpora.reading import SPLIT_NAMES, splits_by_name
 from streamcoref.errors import InputError
 from streamcoref.files import open_output
 from streamcoref.output.terminal import safe_line
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from streamcoref.model.folder import Model
 
 LABELLED_BY_TEACHER = "silver.jsonl.gz"
-HELD_OUT = ("dev", "development", "test")
+HELD_OUT = ("dev", "test")
 
 
 def _between(kind: type[int | float], least: float, most: float = math.inf) -> Callable[[str], float]:
@@ -95,12 +96,14 @@ def _report(line: str) -> None:
 
 
 def _read(paths: list[str], scheme: str) -> list[Document]:
-    documents = (document for path in paths for document in read_corpus(path, scheme=scheme))
-    return [
-        document
-        for document in documents
-        if document.split not in HELD_OUT and document.clusters and any(map(str.isalnum, document.text))
-    ]
+    """Files given side by side are held out by their names, as those in a folder are."""
+    documents = []
+    for path, split in zip(paths, splits_by_name([Path(path).name for path in paths]), strict=True):
+        found = [document for document in read_corpus(path, scheme=scheme) if document.clusters]
+        kept = [document for document in found if SPLIT_NAMES.get(document.split or split or "") not in HELD_OUT]
+        _report(f"{path}: {len(kept):,} labelled documents, and {len(found) - len(kept):,} held out")
+        documents += [document for document in kept if any(map(str.isalnum, document.text))]
+    return documents
 
 
 def _label_raw(args: argparse.Namespace) -> str:
@@ -117,7 +120,7 @@ def _label_raw(args: argparse.Namespace) -> str:
     if not path.exists():
         teacher = load(args.teacher, device=args.device, threads=args.threads)
         with open_output(unfinished) as file:
-            write_jsonl(label(teacher, texts(), [args.scheme] if args.scheme else teacher.schemes), file)
+            write_jsonl(label(teacher, texts(), [args.scheme] if args.scheme else teacher.schemes, _report), file)
         unfinished.replace(path)
     _report(f"the text that {args.teacher} labelled is in {path}")
     return str(path)

@@ -15,7 +15,9 @@ from streamcoref.errors import InputError
 
 _CORPUS_FILE = re.compile(r"[^.].*[._](conll|conllu|jsonl|jsonlines)(\.gz|\.xz)?", re.IGNORECASE)
 _CONLLU_WORD = re.compile(r"[01]([-.]\d+)?\t")
-_SPLIT_NAMES = {"train": "train", "dev": "dev", "development": "dev", "test": "test"}
+SPLIT_NAMES = {"train": "train", "test": "test"} | dict.fromkeys(
+    ["dev", "development", "validation", "valid", "val"], "dev"
+)
 
 
 def read_corpus(
@@ -40,10 +42,14 @@ def _files(path: Path) -> list[tuple[Path, str | None]]:
     files = sorted(file for file in path.rglob("*") if _CORPUS_FILE.fullmatch(file.name) and file.is_file())
     if not files:
         raise InputError(f"{path} holds no .conll, .conllu, .jsonl or .jsonlines file")
-    words = [re.split(r"[./-]", file.relative_to(path).as_posix().lower()) for file in files]
-    splits = [next((_SPLIT_NAMES[word] for word in name if word in _SPLIT_NAMES), None) for name in words]
-    several = len(set(splits) - {None}) > 1
-    return [(file, split if several else None) for file, split in zip(files, splits, strict=True)]
+    return list(zip(files, splits_by_name([file.relative_to(path).as_posix() for file in files]), strict=True))
+
+
+def splits_by_name(names: list[str]) -> list[str | None]:
+    """The split that each file is named for, if they are named for several."""
+    words = [re.split(r"[./-]", name.lower()) for name in names]
+    splits = [next((SPLIT_NAMES[word] for word in name if word in SPLIT_NAMES), None) for name in words]
+    return splits if len(set(splits) - {None}) > 1 else [None] * len(names)
 
 
 def _read_file(path: Path, scheme: str, encoding: str) -> Iterator[Document]:

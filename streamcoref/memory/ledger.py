@@ -8,7 +8,7 @@ from streamcoref.memory.tables import DOUBTED, PREVAILING, VOUCHED, Decisions
 from streamcoref.model.reader import Mentions
 from streamcoref.results import KINDS, TYPES, EntityUpdate, Mention, Merge, Update, text_order
 from streamcoref.text.aliases import Aliases
-from streamcoref.text.names import LEAST_RANK, display_name
+from streamcoref.text.names import LEAST_RANK, display_name, shorten
 
 MAX_SPEAKERS = 32
 _COMMON_NOUN = re.compile(r"(?:[Tt]he\s+)?[a-z]+")
@@ -97,7 +97,7 @@ class Ledger:
                 record.consider(mention, trusts.get(mention, DOUBTED), entity_type == "person")
             label = speakers.get(speaker) or self.speakers.get(speaker)
             if label and record.rank < LEAST_RANK["name"]:
-                record.rank, record.name = display_name(label, "name", False)
+                record.rank, record.name = LEAST_RANK["name"] + 1, shorten(label)
             entry = next(filter(None, (table.describe(alias) for table in self.aliases)), None) if alias else None
             name, alias_id = entry or (record.name, None)
             update.entities.append(EntityUpdate(entity, status, name, entity_type, count, mentions, label, alias_id))

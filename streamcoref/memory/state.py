@@ -26,6 +26,7 @@ class Memory:
     def __init__(self, core: Core, device: torch.device) -> None:
         self.core = core
         # Vectors are rounded as they enter, so a snapshot holds them exactly.
+        # NumPy's zeros take no memory until they are written.
         self.keys = torch.from_numpy(np.zeros((core.pool, KEY_WIDTH), np.int8)).to(device)
         self.scales = torch.from_numpy(np.zeros((core.pool, 1), np.float32)).to(device)
         self.means = torch.from_numpy(np.zeros((core.slots, MEAN_WIDTH), np.float16)).to(device)

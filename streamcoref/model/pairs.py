@@ -24,7 +24,7 @@ def feature_table() -> Tensor:
     bits = torch.arange(FLAG_CODES)[:, None] >> torch.arange(8) & 1
     buckets = torch.cartesian_prod(*(torch.arange(steps + 1) for steps in DISTANCE_STEPS))
     distances = torch.cat([buckets[:, [at]] > torch.arange(steps) for at, steps in enumerate(DISTANCE_STEPS)], 1)
-    table = torch.zeros(2 * FLAG_CODES + len(distances), FEATURES)
+    table = torch.zeros(2 * FLAG_CODES + len(distances), FEATURES, dtype=torch.float32)
     table[:FLAG_CODES, :8], table[FLAG_CODES : 2 * FLAG_CODES, 8:16], table[2 * FLAG_CODES :, 16:] = (
         bits,
         bits,

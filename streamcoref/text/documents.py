@@ -1,6 +1,7 @@
 """Whole documents as callers give them: checks, and their segments."""
 
 import operator
+import unicodedata
 from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -38,6 +39,11 @@ def check_speaker(speaker: str | None) -> None:
         check_text(speaker, "a speaker's name", MAX_SPEAKER_BYTES)
 
 
+def _is_visible(char: str) -> bool:
+    """Whether tokenizers make a subword of it."""
+    return unicodedata.category(char)[0] in "LNPS" and char != "\ufffd"
+
+
 def _check_span(span: Sequence[int], size: int, what: str) -> tuple[int, int]:
     try:
         start, end = map(operator.index, span)
@@ -68,7 +74,7 @@ class Text(NamedTuple):
             spans = {_check_span(span, len(self.text), "a mention") for span in self.mentions}
             mentions = sorted(spans, key=lambda span: (span[0], -span[1]))
             for start, end in mentions:
-                if not normalize(self.text[start:end]).strip():
+                if not any(map(_is_visible, normalize(self.text[start:end]))):
                     raise InputError(f"the mention ({start}, {end}) holds no word")
         turns = []
         for turn in self.speakers or ():

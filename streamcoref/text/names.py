@@ -17,8 +17,10 @@ _ADJECTIVES = re.compile(
     r"(?: [a-z-]+,(?! (?:an?|the|his|her|my|one|wh\w+|\w+(?:ing|ed|ly)|with|in|of|at|on|as|now)\b)(?= [a-z]))+"
 )
 _POSSESSIVE = re.compile(r"(?<=\w)(?:\s?['’][sS]|(?<=s)['’])$")
+_GENERATION = re.compile(r"\b[js]r\b")
+_SEAT = re.compile(r" of ([A-Z]\w+)")
 _PARTICIPLE = re.compile(r"-[a-z]+ed$")  # "Red-haired"
-_WORD = re.compile(r"[^\W_]+(?:[-'’][^\W_]+)*|&")
+_WORD = re.compile(r"[^\W_]+(?:[-'’][^\W_]+)*|[&@]")
 PREPOSITIONS = words("of in at from with on for to by about as than into over under between without")
 _PARTICLES = words("de del della di da du van von der den la le al el bin ibn")
 _EPITHETS = words("the a an this that my our your poor dear dearest little old young good sweet late oh o")
@@ -40,7 +42,7 @@ def _personal_name(text: str) -> list[re.Match[str]]:
     for word in _WORD.finditer(text):
         if word[0] in PREPOSITIONS:
             break
-        if word[0].lower() in ("and", "&"):
+        if word[0].lower() in ("and", "&", "@") or any(map(str.isdigit, word[0])):
             return []
         if word[0].lower() not in _SUFFIXES:
             found.append(word)
@@ -50,7 +52,11 @@ def _personal_name(text: str) -> list[re.Match[str]]:
     name: list[re.Match[str]] = []
     for word in reversed(found):
         folded = word[0].lower()
-        if name and (folded in _EPITHETS or _PARTICIPLE.search(word[0]) or _POSSESSIVE.search(folded)):
+        if name and (
+            (folded in _EPITHETS and not text.startswith(".", word.end()))
+            or _PARTICIPLE.search(word[0])
+            or _POSSESSIVE.search(folded)
+        ):
             break
         gap = text[word.end() : name[0].start()].strip() if name else ""
         if gap and not (gap == "." and (len(folded) == 1 or folded in TITLES)):
@@ -80,18 +86,22 @@ def spellings(text: str) -> Iterator[str]:
 
 
 @lru_cache(2048)
-def name_key(text: str, person: bool) -> tuple[int, int, int, int, bool]:
+def name_key(text: str, person: bool) -> tuple[int, int, int, int, int, bool]:
     """The fields of a Name in ext/records.pxd, and whether it is one person's. Other names match only whole."""
     text = normalize(text)
-    parts = [word[0].lower() for word in _personal_name(core(text))]
+    short = core(text)
+    parts = [word[0].lower() for word in _personal_name(short)]
     titles = [TITLES[part] for part in parts[:-1] if part in TITLES]
     if not parts or not (person or (titles and max(titles) > Title.NEUTRAL)):
         key = digest(plain_name(text))
-        return key, key, 0, Title.NONE, False
+        return key, key, 0, 0, Title.NONE, False
     names = [part for part in parts[:-1] if part not in TITLES and part not in _PARTICLES and len(part) > 1]
     first = names[0] if names else parts[-1]
+    marks = [part for part in parts[:-1] if len(part) == 1] + _GENERATION.findall(text.lower())
+    marks += [] if names else _SEAT.findall(short)
+    mark = digest(" ".join(marks)) if marks else 0
     stem = digest(FORMAL_NAMES.get(first, first)[:STEM_LETTERS]) % 0xFFFF + 1
-    return digest(first), digest(parts[-1]), stem, max(titles, default=Title.NONE), True
+    return digest(first), digest(parts[-1]), mark, stem, max(titles, default=Title.NONE), True
 
 
 def shorten(text: str) -> str:
@@ -110,9 +120,9 @@ def display_name(text: str, kind: str, person: bool) -> tuple[int, str]:
     text = core(text)
     if kind != "name":
         return LEAST_RANK[kind], shorten(text)
-    first, last, _, _, personal = name_key(text, person)
+    first, last, mark, _, _, personal = name_key(text, person)
     name = _personal_name(text) if personal else []
     if name and not text.islower():
-        text = text[name[0].start() : name[-1].end()]
+        text = text[name[0].start() : len(text) if mark else name[-1].end()]
     full = first != last if personal else " " in text and text.split()[0].lower() not in _EPITHETS
     return LEAST_RANK[kind] + 2 * full + (not text.isupper()), shorten(text)

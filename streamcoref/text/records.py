@@ -17,7 +17,7 @@ TOKEN = record_type(i4="id shape start end", u4="word sentence paragraph speaker
 TRACE = record_type(
     u4="first last sentence paragraph string first_word last_word words speaker", u2="quote", u1="role kind"
 )
-NAME = record_type(u4="first last", u2="stem", u1="title uses")
+NAME = record_type(u4="first last mark", u2="stem", u1="title uses")
 CLUE = np.dtype(
     [("name", NAME), ("type", "u1"), ("gender", "i1"), ("bulky", "u1"), ("personal", "u1"), ("alias", "u8")], align=True
 )

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from streamcoref.text._scan import MAX_SEGMENT, START, scan
+from streamcoref.text._scan import MAX_SEGMENT, MAX_TURNS, START, scan
 from streamcoref.text.records import Ints, Records
 from streamcoref.text.script import Opening
 from streamcoref.text.vocabulary import Vocabulary
@@ -66,7 +66,8 @@ class Segmenter:
         self._buffer += text
         self._awaited -= len(text)
         complete = flush or reason is not None
-        if complete or (self._awaited <= 0 and (self.opening.judged or not self.opening.suspect)):
+        held = self.opening.suspect and not self.opening.judged and len(self._turns) <= MAX_TURNS
+        if complete or (self._awaited <= 0 and not held):
             yield from self._cut(complete, reason)
 
     def _cut(self, complete: bool, reason: str | None) -> Iterator[Segment]:
