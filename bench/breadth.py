@@ -6,7 +6,6 @@ small one's time a word, and at most ten times its memory; the margins are for n
 
 import gc
 import io
-import json
 import multiprocessing
 import re
 import sys
@@ -42,10 +41,6 @@ MOST_SLOWDOWN = 1.5
 NOISE_MIB = 2
 SHORTEST_TIMING = 0.1  # seconds; quicker work is repeated
 AFTER_RESOLVING = "write", "score"  # too brief for the wall clock, and on one thread
-PERSIAN = (
-    "مریم احمدی دیروز به تهران رسید. او در دانشگاه با برادرش علی دیدار کرد و کتاب تازه خود را به وی داد. "
-    "علی گفت که این کتاب را تا پایان هفته می‌خواند و آن را به کتابخانه شهر می‌سپارد.\n\n"
-)
 steps_by_text = {}  # filled before the rows' processes are forked, so that the writers need not resolve again
 
 
@@ -234,8 +229,7 @@ def rows(args, books):
     yield Row("`streamcoref train`, with loading and saving", slow, "train")
     yield Row("the daemon: one document in chunks", usual, "daemon")
     for config in sorted(SHIPPED.glob("*/config.json")):
-        texts = samples(PERSIAN * 100, args.words // 4) if json.loads(config.read_bytes())["language"] == "fa" else slow
-        yield Row(f"`resolve` with the model `{config.parent.name}`", texts, "resolve", model=config.parent.name)
+        yield Row(f"`resolve` with the model `{config.parent.name}`", slow, "resolve", model=config.parent.name)
 
 
 def main():

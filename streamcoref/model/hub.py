@@ -2,10 +2,12 @@
 
 import hashlib
 from pathlib import Path
+from typing import Any
 
 import torch
 from safetensors import safe_open
 from torch import Tensor
+from tqdm import tqdm
 
 from streamcoref.errors import ModelError
 from streamcoref.model.config import EncoderConfig
@@ -21,6 +23,11 @@ _LAYER_PARTS = {
 }
 
 
+class _NoProgress(tqdm):  # type: ignore[misc]
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options | {"disable": True})
+
+
 def fetch(name: str, revision: str | None, complaint: str) -> Path:
     """The folder `name`, or the Hub repository of that id."""
     if Path(name).is_dir():
@@ -30,17 +37,9 @@ def fetch(name: str, revision: str | None, complaint: str) -> Path:
     from huggingface_hub import snapshot_download
 
     try:
-        return Path(snapshot_download(name, revision=revision, allow_patterns=list(ENCODER_FILES), tqdm_class=_quiet()))
+        return Path(snapshot_download(name, revision=revision, allow_patterns=list(ENCODER_FILES), tqdm_class=_NoProgress))
     except Exception as error:  # the Hub client has no one base class for its errors
         raise ModelError(f"{complaint} (the Hub: {type(error).__name__})") from error
-
-
-def _quiet() -> type:
-    from functools import partialmethod
-
-    from tqdm import tqdm
-
-    return type("Quiet", (tqdm,), {"__init__": partialmethod(tqdm.__init__, disable=True)})
 
 
 def encoder_checksum(folder: Path) -> str:
