@@ -133,13 +133,16 @@ cdef class Walk:
         cdef const Rules* rules = &self.core.rules
         cdef Entity* entity
         cdef Scratch* scratch
-        cdef bint people
+        cdef bint people, echo = False
         cdef int at
         for at in range(self.size):
             entity, scratch = &self.entities[at], &self.scratch[at]
             scratch.match = match_name(&clue.name, clue.gender, entity)
             people = clue.personal and entity.personal
+            if entity.speaker == NARRATOR and self.traces[mention].kind == NAME:  # who learns no name to judge it by
+                scratch.score -= rules.other_name * log2(max(entity.count / <double>SETTLED, 1))
             if scratch.match == NAMELESS or self.overlaps(mention, at):
+                echo |= people and scratch.match == EXACT
                 continue
             if scratch.match == EXACT:
                 scratch.score = max(scratch.score, new) + (rules.same_person_name if people else rules.same_other_name)
@@ -147,6 +150,9 @@ cdef class Walk:
                 scratch.score = max(scratch.score, new - 1 / (1.0 + name_uses(entity))) + rules.partial_name
             elif (clue.personal or entity.personal) and scratch.match != SAME_STEM:
                 scratch.score -= rules.other_name * log2(1 + name_uses(entity)) * (1 + (scratch.match == CONFLICT))
+        for at in range(self.size if echo else 0):  # the name inside "Mr. Knightley, who…" is no one else
+            if self.scratch[at].match != EXACT:
+                self.scratch[at].score = -INFINITY
 
     cdef inline bint overlaps(self, int mention, int at) noexcept nogil:
         return self.scratch[at].fresh and <int32_t>(self.entities[at].seen - self.traces[mention].first) >= 0

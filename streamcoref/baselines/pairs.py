@@ -11,9 +11,9 @@ Antecedents = NDArray[np.intp]
 
 MAX_MENTIONS = 20_000  # 1.6 GB of scores
 # Tuned on the dev splits: python bench/linkers.py DATA --tune
-CLOSEST_THRESHOLD = 0.0
-BEST_THRESHOLD = -0.5
-RANKING_MARGIN = -1.5
+CLOSEST_THRESHOLD = 0.5
+BEST_THRESHOLD = 0.0
+RANKING_MARGIN = -1.0
 
 
 def closest_first(scores: Scores, new_scores: Scores, threshold: float = CLOSEST_THRESHOLD) -> Antecedents:
