@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import mmap
 import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -64,7 +65,7 @@ def _read_folder(folder: Path) -> Model:
     stored = load(packed)
     for name, weight in stored.items():
         if not name.endswith(".scale"):
-            weights[name] = weight.float().mul_(stored.get(f"{name}.scale", 1))
+            weights[name] = _as_float(weight, stored[f"{name}.scale"]) if weight.dtype == torch.int8 else weight.float()
     with torch.device("meta"):
         network = Network(config)
     network.load_state_dict(weights, assign=True)
@@ -72,6 +73,12 @@ def _read_folder(folder: Path) -> Model:
     checksum.update(packed)
     vocabulary = Vocabulary(Tokenizer.from_buffer(tokenizer))
     return Model(config, network.eval(), vocabulary, f"{config.name}@{checksum.hexdigest()[:8]}")
+
+
+def _as_float(values: torch.Tensor, scales: torch.Tensor) -> torch.Tensor:
+    """In pages of its own. Most are dropped for int8 at once, and the heap would keep a varying share of them."""
+    pages = mmap.mmap(-1, 4 * values.numel(), access=mmap.ACCESS_COPY)
+    return torch.frombuffer(pages, dtype=torch.float32).view(values.shape).copy_(values).mul_(scales)
 
 
 def _find_base(base: Base) -> Path:

@@ -71,7 +71,8 @@ class PairScorer(nn.Module):
         hidden = self.heads(heads) + query[:, :, None, DOT_WIDTH:]
         hidden += nn.functional.embedding(rows, keys[..., DOT_WIDTH:].flatten(0, 1))
         hidden += nn.functional.embedding_bag(chosen_codes, tables[1], mode="sum").view(hidden.shape)
-        scores = self.out(gelu(hidden))[..., 0] + heads.sum(-1) / 2
+        # The exact GELU would compile and cache a CPU kernel for each number of mentions.
+        scores = self.out(gelu(hidden, approximate="tanh"))[..., 0] + heads.sum(-1) / 2
         return Shortlist(chosen, scores.masked_fill(best == -torch.inf, -torch.inf), rough)
 
 
