@@ -86,7 +86,7 @@ def side_by_side(args, books, documents, notes):
         else:
             yield ratio_row(measure, our_seconds, their_seconds, speed, 25)
 
-        bare = run_command(sys.executable, "-c", "import torch")[1]
+        bare = run_command(sys.executable, "-c", "import os, torch; os._exit(0)")[1]
         extra = peak_mib(ours.pid) - bare
         their_extra = f"{peak_mib(theirs.pid) - bare:,.0f}" if their_seconds else f"over {theirs.cap_mib - bare:,.0f}"
         measure = f"peak memory above `import torch` ({bare:,.0f} MiB)"
