@@ -10,6 +10,7 @@ import multiprocessing
 import re
 import sys
 import tempfile
+import tracemalloc
 import time
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -190,8 +191,18 @@ def measure(args, row):
             seconds = [timed(work, clock=clock)]
             while sum(seconds) < SHORTEST_TIMING:
                 seconds.append(timed(work, clock=clock))
-            figures.append((min(seconds), max(0, peak_mib(bench.pid) - base)))
+            added = allocated_mib(work) if row.method in AFTER_RESOLVING else max(0, peak_mib(bench.pid) - base)
+            figures.append((min(seconds), added))
         return figures
+
+
+def allocated_mib(work):
+    """Exact for work without torch. By resident size, a small input would fit unseen in memory freed earlier."""
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 2**20
 
 
 def samples(text, words):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load, save
+from safetensors.torch import load_file, save
 from tokenizers import Tokenizer
 
 from streamcoref.errors import ModelError
@@ -61,16 +61,19 @@ def _read_folder(folder: Path) -> Model:
     config = ModelConfig.from_dict(settings)
     encoder_folder = _find_base(config.base) if config.base else folder
     weights = encoder_weights(encoder_folder, config.encoder) if config.base else {}
-    packed, tokenizer = (folder / "model.safetensors").read_bytes(), (encoder_folder / "tokenizer.json").read_bytes()
-    stored = load(packed)
-    for name, weight in stored.items():
-        if not name.endswith(".scale"):
-            weights[name] = _as_float(weight, stored[f"{name}.scale"]) if weight.dtype == torch.int8 else weight.float()
+    tokenizer = (encoder_folder / "tokenizer.json").read_bytes()
+    checksum = hashlib.sha256(json.dumps(settings).encode() + tokenizer)
+    # Read whole: once glibc has freed a block this large, it stops unmapping each layer's buffers, which costs 7%.
+    checksum.update((folder / "model.safetensors").read_bytes())
+    stored = load_file(folder / "model.safetensors")
+    for name, weight in sorted(stored.items()):
+        if weight.dtype == torch.int8:
+            weights[name] = _as_float(weight, stored[f"{name}.scale"])
+        elif not name.endswith(".scale"):
+            weights[name] = weight.to(torch.float32, copy=True)  # lets go of the mapped file
     with torch.device("meta"):
         network = Network(config)
     network.load_state_dict(weights, assign=True)
-    checksum = hashlib.sha256(json.dumps(settings).encode() + tokenizer)
-    checksum.update(packed)
     vocabulary = Vocabulary(Tokenizer.from_buffer(tokenizer))
     return Model(config, network.eval(), vocabulary, f"{config.name}@{checksum.hexdigest()[:8]}")
 

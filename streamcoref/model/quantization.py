@@ -25,17 +25,17 @@ class Int8Linear(nn.Module):
 
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
-        weight, scales = quantize_rows(linear.weight.detach())
-        self.weight = weight.t()
-        self.scales, self.bias = scales[:, 0].numpy(), linear.bias.detach().numpy()
+        weight, self.scales = torch.empty_like(linear.weight, dtype=torch.int8), np.empty(len(linear.bias), np.float32)
+        quantize(linear.weight.detach().numpy(), weight.numpy(), self.scales)
+        self.weight, self.bias = weight.t(), linear.bias.detach().numpy()
 
     def forward(self, inputs: Tensor) -> Tensor:
         values = np.ascontiguousarray(inputs.numpy(), np.float32).reshape(-1, inputs.shape[-1])
         rows = len(values)
-        quantized = np.empty((rows + -rows % ROW_STEP, values.shape[1]), np.int8)
+        quantized = inputs.new_empty(rows + -rows % ROW_STEP, values.shape[1], dtype=torch.int8)  # aligned, unlike NumPy's
         scales = np.empty(rows, np.float32)
-        quantize(values, quantized, scales)
-        sums = torch._int_mm(torch.from_numpy(quantized), self.weight).numpy()
+        quantize(values, quantized.numpy(), scales)
+        sums = torch._int_mm(quantized, self.weight).numpy()
         rescale(sums, scales, self.scales, self.bias)
         return torch.from_numpy(sums[:rows].view(np.float32).reshape(*inputs.shape[:-1], sums.shape[1]))
 
