@@ -151,7 +151,8 @@ def test_tail_shows_control_characters_and_refuses_other_records(pipeline, start
 
 @pytest.mark.parametrize("words", [["serve"], ["tail"], ["send", __file__]])
 def test_no_broker_is_a_one_line_error(words, tmp_path):
-    quick = "import streamcoref.kafka.clients as c; c._BOOTSTRAP_TIMEOUT_MS = 300; import streamcoref.__main__"
+    quick = "import streamcoref.kafka.clients as c; c._BOOTSTRAP_TIMEOUT_MS = 300\n"
+    quick += "from streamcoref.__main__ import launch; launch()"
     address = f"127.0.0.1:{free_port()}"
     environment = os.environ | {"XDG_STATE_HOME": str(tmp_path)}
     done = subprocess.run(
