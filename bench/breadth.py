@@ -10,8 +10,8 @@ import multiprocessing
 import re
 import sys
 import tempfile
-import tracemalloc
 import time
+import tracemalloc
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack, redirect_stderr, redirect_stdout

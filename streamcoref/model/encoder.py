@@ -24,7 +24,7 @@ def attend(projected: Tensor, mask: Tensor | None, exact: bool) -> Tensor:
         return scaled_dot_product_attention(query, key, value, mask)
     # With heads this narrow, plain bf16 products beat the CPU's fused kernel.
     query, key, value = projected.to(torch.bfloat16, memory_format=torch.contiguous_format).unbind()
-    scores = (query * query.shape[-1] ** -0.5) @ key.mT
+    scores: Tensor = (query * query.shape[-1] ** -0.5) @ key.mT
     if mask is not None:
         scores += mask.to(scores.dtype)
     if scores.requires_grad:

@@ -37,7 +37,9 @@ def fetch(name: str, revision: str | None, complaint: str) -> Path:
     from huggingface_hub import snapshot_download
 
     try:
-        return Path(snapshot_download(name, revision=revision, allow_patterns=list(ENCODER_FILES), tqdm_class=_NoProgress))
+        return Path(
+            snapshot_download(name, revision=revision, allow_patterns=list(ENCODER_FILES), tqdm_class=_NoProgress)
+        )
     except Exception as error:  # the Hub client has no one base class for its errors
         raise ModelError(f"{complaint} (the Hub: {type(error).__name__})") from error
 

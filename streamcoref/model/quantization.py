@@ -32,7 +32,8 @@ class Int8Linear(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
         values = np.ascontiguousarray(inputs.numpy(), np.float32).reshape(-1, inputs.shape[-1])
         rows = len(values)
-        quantized = inputs.new_empty(rows + -rows % ROW_STEP, values.shape[1], dtype=torch.int8)  # aligned, unlike NumPy's
+        # Torch's buffers are aligned for the kernel, and NumPy's are not.
+        quantized = inputs.new_empty(rows + -rows % ROW_STEP, values.shape[1], dtype=torch.int8)
         scales = np.empty(rows, np.float32)
         quantize(values, quantized.numpy(), scales)
         sums = torch._int_mm(quantized, self.weight).numpy()
