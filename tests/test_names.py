@@ -50,6 +50,7 @@ def test_spellings_of_one_name(text, same_as):
         ("Mr. and Mrs. Weston", "name", "Mr. and Mrs. Weston"),
         ("A tall, thin man, who sang", "nominal", "A tall, thin man"),
         ("the company, a maker of tools", "nominal", "the company"),
+        ("Zoe\u0308 Bronte\u0308", "name", "Zoë Brontë"),
         ("the man who sold the world", "nominal", "the man"),
     ],
 )

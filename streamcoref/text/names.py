@@ -1,6 +1,7 @@
 """Names as people write them: what to match them by, and what to call an entity."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -29,7 +30,7 @@ _SUFFIXES = words("jr sr esq")
 
 def core(text: str) -> str:
     """A mention without its relative clause, apposition or possessive ending, on one line."""
-    text = " ".join(text.split())
+    text = " ".join(unicodedata.normalize("NFC", text).split())
     adjectives = _ADJECTIVES.match(text)
     aside = _ASIDE.search(text, adjectives.end() if adjectives else 1)
     text = text[: aside.start()] if aside else text
