@@ -36,9 +36,9 @@ class Mention(NamedTuple):
         return cls(*(data[key] for key in cls._fields))
 
 
-def text_order(mention: Mention) -> tuple[int, int]:
-    """Sort key: by start, and an outer mention before those inside it."""
-    return mention.start, -mention.end
+def text_order(span: Mention | tuple[int, int]) -> tuple[int, int]:
+    """Sort key: by start, and an outer span before those inside it."""
+    return span[0], -span[1]
 
 
 def _present(**values: object) -> dict[str, object]:

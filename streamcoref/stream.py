@@ -83,7 +83,8 @@ class Stream:
 def feed_many(engine: Engine, options: Options, items: Sequence[tuple[Stream, Chunk]]) -> list[list[Update]]:
     """Nothing changes unless every item is sound."""
     closing: set[Stream] = set()
-    openings: dict[Stream, Opening] = {}
+    latest: dict[Stream, Opening] = {}
+    openings = []  # after each item
     script = engine.model.config.script
     for at, (stream, chunk) in enumerate(items):
         stream._check_whole()
@@ -94,21 +95,22 @@ def feed_many(engine: Engine, options: Options, items: Sequence[tuple[Stream, Ch
         if chunk.final:
             closing.add(stream)
         try:
-            seen = openings.get(stream, stream._state.segmenter.opening)
+            seen = latest.get(stream, stream._state.segmenter.opening)
             ends = chunk.final and chunk.reason == "end"  # a stream can always be abandoned
-            openings[stream] = seen.extended(chunk.text, script, flush=chunk.flush, final=ends)
+            latest[stream] = seen.extended(chunk.text, script, flush=chunk.flush, final=ends)
         except ScriptError as error:
             error.item = at
             raise
+        openings.append(latest[stream])
 
     results: list[list[Update]] = [[] for _ in items]
     homes = []
 
     def jobs() -> Iterator[Job]:
-        for (stream, chunk), result in zip(items, results, strict=True):
+        for (stream, chunk), opening, result in zip(items, openings, results, strict=True):
             stream._interrupted = True  # until its updates are returned, its text is ahead of its memory
             state, reason = stream._state, chunk.reason if chunk.final else None
-            state.segmenter.opening = state.segmenter.opening.extended(chunk.text, script)
+            state.segmenter.opening = opening
             for segment in state.segmenter.feed(chunk.text, chunk.speaker, flush=chunk.flush, reason=reason):
                 homes.append(result)
                 yield state, segment

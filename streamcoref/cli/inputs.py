@@ -29,7 +29,7 @@ class Source:
     labelled: Document | None = field(default=None, repr=False)  # a corpus's, with its tokens and speakers
 
 
-def _text_encoding(name: str) -> str:
+def text_encoding(name: str) -> str:
     try:
         "".encode(name)
     except LookupError:
@@ -44,7 +44,7 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="a text file, a .jsonl file with a document a line (either may be .gz or .xz), a folder, or - for stdin",
     )
-    parser.add_argument("--encoding", type=_text_encoding, default="utf-8", help="of the input (default: utf-8)")
+    parser.add_argument("--encoding", type=text_encoding, default="utf-8", help="of the input (default: utf-8)")
     parser.add_argument("--text-field", default="text", help="the JSON Lines field with the text (default: text)")
 
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from streamcoref.cli.inputs import _text_encoding
+from streamcoref.cli.inputs import text_encoding
 from streamcoref.corpora import Document, read_corpus
 from streamcoref.errors import InputError
 from streamcoref.metrics import METRICS, bootstrap, paired_test, summarise
@@ -26,7 +26,7 @@ def _samples(value: str) -> int:
 
 
 def add_scoring_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--encoding", type=_text_encoding, default="utf-8", help="of the files (default: utf-8)")
+    parser.add_argument("--encoding", type=text_encoding, default="utf-8", help="of the files (default: utf-8)")
     group = parser.add_argument_group("scoring")
     group.add_argument(
         "--no-singletons", action="store_true", help="leave out entities with one mention, on both sides"

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from streamcoref.corpora.document import Clusters, Document, Span
 from streamcoref.corpora.tokens import TokenizedText, split_text
 from streamcoref.errors import InputError
+from streamcoref.results import text_order
 
 NO_SPEAKER = frozenset(["", "-", "_", "*"])
 
@@ -33,7 +34,7 @@ def brackets(
     cells: dict[int, list[str]] = defaultdict(list)
     for cluster in clusters:
         enclosing: list[int] = []
-        for start, end in sorted(cluster, key=_outer_first):
+        for start, end in sorted(cluster, key=text_order):
             while enclosing and enclosing[-1] <= start:
                 enclosing.pop()
             if enclosing and enclosing[-1] < end:
@@ -41,14 +42,10 @@ def brackets(
                 raise InputError(f"document {document.id!r}: {cause}; write JSON Lines instead")
             enclosing.append(end)
     mentions = [(span, entity) for entity, cluster in enumerate(clusters) for span in cluster]
-    mentions.sort(key=lambda mention: _outer_first(mention[0]))
+    mentions.sort(key=lambda mention: text_order(mention[0]))
     for (start, end), entity in reversed(mentions):
         if end - start > 1:
             cells[end - 1].append(f"{closing(entity)})")
     for (start, end), entity in mentions:
         cells[start].append(f"({opening(entity, (start, end))}" + (")" if end - start == 1 else ""))
     return cells
-
-
-def _outer_first(span: Span) -> Span:
-    return span[0], -span[1]

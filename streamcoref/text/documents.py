@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from streamcoref.errors import InputError
+from streamcoref.results import text_order
 from streamcoref.settings import MAX_DOC_ID_BYTES
 from streamcoref.text.aliases import AliasSource, as_table
 from streamcoref.text.lexicon import normalize
@@ -72,7 +73,7 @@ class Text(NamedTuple):
         mentions = None
         if self.mentions is not None:
             spans = {_check_span(span, len(self.text), "a mention") for span in self.mentions}
-            mentions = sorted(spans, key=lambda span: (span[0], -span[1]))
+            mentions = sorted(spans, key=text_order)
             for start, end in mentions:
                 if not any(map(_is_visible, normalize(self.text[start:end]))):
                     raise InputError(f"the mention ({start}, {end}) holds no word")

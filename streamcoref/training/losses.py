@@ -14,7 +14,7 @@ from streamcoref.model.mentions import MAX_SPAN, Boundaries
 from streamcoref.model.network import Network
 from streamcoref.model.pairs import feature_table
 from streamcoref.model.reader import LIKELY_END, Batch, end_logits
-from streamcoref.results import TYPES
+from streamcoref.results import TYPES, text_order
 from streamcoref.training.examples import Example
 from streamcoref.training.labels import UNKNOWN, Traits
 from streamcoref.training.linking import NEVER, choice_loss, linking_loss
@@ -50,7 +50,7 @@ class Objective:
                 chosen = {(first, last) for first, last in spans.tolist()}.union(entities if follow_gold else ())
                 if not chosen:
                     continue
-                ordered = sorted(chosen, key=lambda span: (span[0], -span[1]))
+                ordered = sorted(chosen, key=text_order)
                 found = batch.describe(network, hidden, batch.share_out(np.array(ordered)), scheme)
             found = [mentions for mentions in found if len(mentions.spans)]
             # A wrongly detected span is an entity of its own.
