@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--teacher", default="en", metavar="MODEL", help="the model that labels --raw (default: en)")
 
     add = parser.add_argument_group("where to start").add_argument
-    add("--model", default="en", help="the model to go on from; with --encoder, only its pair scorer (default: en)")
+    add("--model", default="en", help="the model to go on from; with --encoder, only its heads (default: en)")
     add("--encoder", help="start from this BERT or RoBERTa encoder: a Hugging Face Hub id or a folder")
     add("--adapter-rank", type=_between(int, 0, 1024), default=0, help="with --encoder, train and store only adapters")
     add("--name", help="the model's name in updates (default: the output folder's)")
@@ -70,6 +70,7 @@ def run(args: argparse.Namespace) -> None:
     from streamcoref.engine import choose_device
     from streamcoref.model.folder import load_model
     from streamcoref.training.loop import CHECKPOINT, Trainer
+    from streamcoref.training.start import take_over_heads
 
     if (args.output / "config.json").exists() and not (args.output / CHECKPOINT).exists():
         raise InputError(f"{args.output} holds a finished model: choose another --output")
@@ -85,9 +86,10 @@ def run(args: argparse.Namespace) -> None:
         extra += _read([_label_raw(args)], scheme)
     if not gold + extra:
         raise InputError("there is nothing to train on: give a labelled CORPUS with a train split, or --raw text")
-    model = _starting_model(args, model, gold + extra)
+    start = _starting_model(args, model, gold + extra)
+    guide = model if args.encoder and take_over_heads(start, model) else None
     recipe = Recipe(**{field.name: getattr(args, field.name) for field in fields(Recipe)})
-    Trainer(model, recipe, args.output, device).run(gold, extra, _report)
+    Trainer(start, recipe, args.output, device, guide).run(gold, extra, _report)
     _report(f"wrote {args.output}")
 
 
@@ -131,9 +133,7 @@ def _starting_model(args: argparse.Namespace, model: "Model", documents: list[Do
 
     name = args.name or args.output.resolve().name
     if args.encoder:
-        fresh = from_encoder(args.encoder, args.adapter_rank, name, documents, args.seed)
-        fresh.network.pairs = model.network.pairs  # what equal words and distance count for holds for any encoder
-        return fresh
+        return from_encoder(args.encoder, args.adapter_rank, name, documents, args.seed)
     unknown = {scheme for document in documents for scheme in document.clusters} - model.config.trained_schemes.keys()
     if unknown:
         known = ", ".join(model.config.schemes)

@@ -1,6 +1,7 @@
 """A BERT-style encoder. It is written here so that inference need not import transformers, which takes seconds."""
 
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -9,12 +10,31 @@ from torch.nn.functional import gelu, scaled_dot_product_attention
 from streamcoref.model._kernels import softmax
 from streamcoref.model.adapters import AdaptedLinear
 from streamcoref.model.config import EncoderConfig
-from streamcoref.model.layers import Linear, embedding
+from streamcoref.model.layers import Dropout, Linear, embedding
 from streamcoref.model.quantization import cpu_has
 
 CPU_HAS_BF16 = cpu_has("avx512_bf16")
 SHAPES = 9  # three cases × three kinds of space before
 VOICES = 4  # quoted or not × first in a speaker's turn or not
+
+
+def _softmax_in_place(scores: Tensor) -> Tensor:
+    softmax(scores.detach().view(torch.int16).flatten(0, 2).numpy())
+    return scores
+
+
+class _Softmax(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, scores: Tensor) -> Tensor:
+        ctx.mark_dirty(scores)
+        ctx.save_for_backward(_softmax_in_place(scores))
+        return scores
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> Tensor:
+        (weights,) = ctx.saved_tensors
+        back: Tensor = torch.ops.aten._softmax_backward_data(gradients[0], weights, -1, weights.dtype)
+        return back
 
 
 def attend(projected: Tensor, mask: Tensor | None, exact: bool) -> Tensor:
@@ -27,10 +47,8 @@ def attend(projected: Tensor, mask: Tensor | None, exact: bool) -> Tensor:
     scores: Tensor = (query * query.shape[-1] ** -0.5) @ key.mT
     if mask is not None:
         scores += mask.to(scores.dtype)
-    if scores.requires_grad:
-        return scores.softmax(-1) @ value
-    softmax(scores.view(torch.int16).flatten(0, 2).numpy())
-    return scores @ value
+    weights: Tensor = _Softmax.apply(scores) if scores.requires_grad else _softmax_in_place(scores)
+    return weights @ value
 
 
 class Layer(nn.Module):
@@ -44,7 +62,7 @@ class Layer(nn.Module):
         self.expand = linear(config.width, config.inner_width)
         self.contract = linear(config.inner_width, config.width)
         self.output_norm = nn.LayerNorm(config.width, config.norm_epsilon)
-        self.dropout = nn.Dropout(0.0)
+        self.dropout = Dropout(0.0)
 
     def forward(self, hidden: Tensor, mask: Tensor | None, exact: bool) -> Tensor:
         projected = self.attention_in(hidden).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
@@ -69,6 +87,8 @@ class Encoder(nn.Module):
         marks = (self.voices.weight[:, None] + self.shapes.weight).flatten(0, 1)
         inputs = self.subwords(ids) + self.positions.weight[: ids.shape[1]] + nn.functional.embedding(shapes, marks)
         hidden: Tensor = self.norm(inputs)
+        if torch.is_autocast_enabled(hidden.device.type):  # sums of two precisions are slow
+            hidden = hidden.to(torch.get_autocast_dtype(hidden.device.type))
         mask = None if padding is None else padding[:, None, None].to(hidden.dtype) * -1e4
         for layer in self.layers:
             hidden = layer(hidden, mask, self.exact)

@@ -25,6 +25,8 @@ CONTEXTS, LOOK_AHEADS = (16, 24, 32, 32, 48, 64), (0, 12, 16, 16, 16, 24)
 class Example:
     """Spans are (first, last) subwords, counted over all segments."""
 
+    source: Text
+    language: str | None
     batch: Batch
     clusters: dict[str, dict[Span, int]]  # for each scheme, the entity of each span
     traits: dict[Span, Traits]
@@ -52,7 +54,7 @@ def interrupt(document: Document, other: Document, random: Random) -> Document:
         if scheme in document.types:
             types[scheme] = document.types[scheme] + other.types.get(scheme, [None] * len(inner))
     text = document.text[:cut] + inserted + document.text[cut:]
-    return Document(document.id, text, clusters, types) if clusters else document
+    return Document(document.id, text, clusters, types, language=document.language) if clusters else document
 
 
 def make_example(document: Document, vocabulary: Vocabulary, windows: Windows, random: Random) -> Example | None:
@@ -63,14 +65,14 @@ def make_example(document: Document, vocabulary: Vocabulary, windows: Windows, r
     if random.random() < UNPARAGRAPHED:
         text = text.replace("\n\n", " \n")
     source = Text(text, speakers=None if random.random() < SPEAKERS_HIDDEN else document.speakers).checked()
-    segments = _cut(source, vocabulary, windows)
+    segments = cut(source, vocabulary, windows)
     if not segments:
         return None
     # Segments of even length waste little padding.
     total = sum(len(segment.tokens) for segment in segments)
     room = min(max(math.ceil(total / len(segments)) + random.randrange(8, 32), 64), windows.room + 16)
     varied = replace(windows, room=room, context=random.choice(CONTEXTS), ahead=random.choice(LOOK_AHEADS))
-    segments = _cut(source, vocabulary, CHAT_WINDOWS if random.random() < FLUSHED else varied)
+    segments = cut(source, vocabulary, CHAT_WINDOWS if random.random() < FLUSHED else varied)
     skipped = random.randrange(max(len(segments) - MAX_SEGMENTS, 0) + 1)
     batch = Batch(segments[skipped : skipped + MAX_SEGMENTS])
 
@@ -80,21 +82,23 @@ def make_example(document: Document, vocabulary: Vocabulary, windows: Windows, r
         scheme: {spans[span]: entity for entity, cluster in enumerate(own) for span in cluster if span in spans}
         for scheme, own in document.clusters.items()
     }
-    return Example(batch, clusters, {subwords: traits[span] for span, subwords in spans.items()})
+    own_traits = {subwords: traits[span] for span, subwords in spans.items()}
+    return Example(source, document.language, batch, clusters, own_traits)
 
 
-def _cut(source: Text, vocabulary: Vocabulary, windows: Windows) -> list[Segment]:
+def cut(source: Text, vocabulary: Vocabulary, windows: Windows) -> list[Segment]:
     return [segment for segment in source.segments(Segmenter(vocabulary, windows)) if len(segment.tokens)]
+
+
+def subword_offsets(batch: Batch, field: str) -> Ints:
+    """Where in the document each subword has its `start` or `end`."""
+    return np.concatenate([segment.tokens[field].astype(np.int64) + segment.start for segment in batch.segments])
 
 
 def _align(batch: Batch, spans: list[Span]) -> dict[Span, Span]:
     """The subwords of each span that the detector could find: whole words, within a segment and MAX_SPAN."""
-
-    def offsets(field: str) -> Ints:
-        return np.concatenate([segment.tokens[field].astype(np.int64) + segment.start for segment in batch.segments])
-
-    firsts = {start: at for at, start in reversed(list(enumerate(offsets("start").tolist())))}
-    lasts = {end: at for at, end in enumerate(offsets("end").tolist())}
+    firsts = {start: at for at, start in reversed(list(enumerate(subword_offsets(batch, "start").tolist())))}
+    lasts = {end: at for at, end in enumerate(subword_offsets(batch, "end").tolist())}
     segment_of = np.arange(len(batch.segments)).repeat(np.diff(batch.bounds))
     found = {(start, end): (firsts[start], lasts[end]) for start, end in spans if start in firsts and end in lasts}
     return {

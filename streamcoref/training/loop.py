@@ -46,10 +46,10 @@ def _draws(gold: list[Document], extra: list[Document], recipe: Recipe) -> Itera
 
 
 class Trainer:
-    def __init__(self, model: Model, recipe: Recipe, folder: Path, device: torch.device) -> None:
+    def __init__(self, model: Model, recipe: Recipe, folder: Path, device: torch.device, guide: Model | None) -> None:
         self.model, self.recipe, self.folder = model, recipe, folder
         self.network = model.network.to(device).train()
-        self.objective = Objective(model, device)
+        self.objective = Objective(model, guide, device)
         # Left as they are, the subwords that training never meets keep their place among those that it does.
         for name in borrowed_weights(self.network) | {"encoder.subwords.weight"}:
             self.network.get_parameter(name).requires_grad_(False)
@@ -104,7 +104,7 @@ class Trainer:
         while size < min(self.recipe.batch_subwords, self.recipe.subwords):
             example, random = next(examples)
             torch.manual_seed(random.getrandbits(32))
-            losses = self.objective(example, random)
+            losses = self.objective(example, random, self.seen / self.recipe.subwords)
             torch.autograd.backward(sum(losses.values(), torch.zeros(())) / self.recipe.batch_subwords)
             totals.update({name: loss.item() for name, loss in losses.items()})
             size += example.subwords

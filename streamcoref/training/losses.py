@@ -16,6 +16,7 @@ from streamcoref.model.pairs import feature_table
 from streamcoref.model.reader import LIKELY_END, Batch, end_logits
 from streamcoref.results import TYPES, text_order
 from streamcoref.training.examples import Example
+from streamcoref.training.guide import guidance, imitation_loss
 from streamcoref.training.labels import UNKNOWN, Traits
 from streamcoref.training.linking import NEVER, choice_loss, linking_loss
 
@@ -28,11 +29,14 @@ def _binary_loss(logits: Tensor, targets: Tensor) -> Tensor:
 
 
 class Objective:
-    def __init__(self, model: Model, device: torch.device) -> None:
+    def __init__(self, model: Model, guide: Model | None, device: torch.device) -> None:
+        self.guide = guide
+        if guide:
+            guide.network.to(device)
         self.network, self.thresholds, self.device = model.network, model.config.trained_schemes, device
         self.features = feature_table().to(device)
 
-    def __call__(self, example: Example, random: Random) -> dict[str, Tensor]:
+    def __call__(self, example: Example, random: Random, progress: float) -> dict[str, Tensor]:
         network, batch = self.network, example.batch
         low_precision = torch.autocast(self.device.type, torch.bfloat16, self.device.type == "cuda" or CPU_HAS_BF16)
         with low_precision:
@@ -40,6 +44,9 @@ class Objective:
             boundaries = network.detector(hidden)
         tables = network.pairs.tables(self.features)
         losses = dict.fromkeys(("mentions", "traits", "links"), hidden.new_zeros(()))
+        if self.guide and guidance(progress) and example.language == self.guide.config.language:
+            with low_precision:
+                losses["imitation"] = guidance(progress) * imitation_loss(self.guide, example, hidden)
         for name, entities in example.clusters.items():
             scheme, follow_gold = list(self.thresholds).index(name), random.random() >= OWN_MISTAKES
             with low_precision:

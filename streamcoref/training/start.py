@@ -44,6 +44,22 @@ def from_encoder(encoder: str, rank: int, name: str, documents: list[Document], 
     return Model(config, network, Vocabulary(Tokenizer.from_file(str(folder / "tokenizer.json"))))
 
 
+def take_over_heads(fresh: Model, trained: Model) -> bool:
+    """Gives `fresh` the heads of `trained` if their encoders are of one width, and says so; else only the pair scorer."""
+    # What equal words and distance count for holds for any encoder.
+    fresh.network.pairs.load_state_dict(trained.network.pairs.state_dict())
+    if fresh.config.encoder.width != trained.config.encoder.width:
+        return False
+    known = list(trained.config.trained_schemes)
+    rows = [known.index(scheme) if scheme in known else 0 for scheme in fresh.config.trained_schemes]
+    heads = {name: weight for name, weight in trained.network.state_dict().items() if not name.startswith("encoder.")}
+    for name, weight in heads.items():
+        if name.startswith(("detector.boundary.", "detector.span.", "describer.scheme.")):  # rows for each scheme
+            heads[name] = weight.unflatten(0, (-1, len(known)))[:, rows].flatten(0, 1)
+    fresh.network.load_state_dict(heads, strict=False)
+    return True
+
+
 def _encoder_config(folder: Path, encoder: str) -> dict[str, int]:
     from transformers import AutoConfig
 

@@ -1,0 +1,29 @@
+"""A new encoder under a trained model's heads first learns to give them the vectors that they are used to."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from streamcoref.model.folder import Model
+from streamcoref.model.reader import Batch
+from streamcoref.training.examples import Example, cut, subword_offsets
+
+WEIGHT = 3.0
+GUIDED_SHARE = 0.35  # of the run; the guide's weight falls to nothing over it
+
+
+def guidance(progress: float) -> float:
+    return WEIGHT * max(1 - progress / GUIDED_SHARE, 0)
+
+
+def imitation_loss(guide: Model, example: Example, hidden: Tensor) -> Tensor:
+    """The squared distance from the guide's vectors, in units of their variance, on the subwords that both have."""
+    own = example.batch
+    start, end = own.segments[0].start, own.segments[-1].start + len(own.segments[-1].text)
+    segments = cut(example.source, guide.vocabulary, guide.config.windows)
+    batch = Batch([part for part in segments if start - len(part.text) < part.start < end] or segments)
+    keys = (subword_offsets(part, "start") << 32 | subword_offsets(part, "end") for part in (own, batch))
+    _, own_rows, guide_rows = np.intersect1d(next(keys), next(keys), return_indices=True)
+    with torch.no_grad():
+        target = batch.encode(guide.network, hidden.device)
+    return (hidden[own_rows] - target[guide_rows]).square().mean(1).sum() / target.var(0, correction=0).mean().add(1e-3)
