@@ -14,6 +14,7 @@ cdef enum Trust:  # as in streamcoref/memory/tables.py
 cdef enum:
     SETTLED = 8  # uses after which a surname alone is evidently how the text calls someone
     SURE_VOTES = 3
+    LONE_BEARER = 4  # uses of a full name within which a relative would have come up beside it
 
 
 cdef inline int title_gender(int title) noexcept nogil:
@@ -79,6 +80,8 @@ cdef inline Match compare(const Name* a, const Name* b) noexcept nogil:
         return CONFLICT
     if min(a.title, b.title) == MISSUS and max(a.title, b.title) == MISS:
         return CONFLICT
+    if a.title == b.title == MISSUS and a.last != b.last:
+        return CONFLICT
     if is_full(a) and is_full(b):
         return SAME_GIVEN_NAME if a.last == b.last and a.stem == b.stem else CONFLICT
     if a.last == b.last:
@@ -128,7 +131,7 @@ cdef inline Name* learn_name(Entity* entity, const Name* name, int uses) noexcep
 
 
 cdef inline Match same_person(const Entity* a, const Entity* b) noexcept nogil:
-    """By which part the names of `b` are forms of those of `a`, which has a full one. NAMELESS if they are not."""
+    """By which part the names of `b` are forms of those of `a`. NAMELESS if they are not."""
     cdef Match best = NAMELESS
     cdef const Name* usual = usual_name(a)
     cdef int at
@@ -148,4 +151,18 @@ cdef inline Match same_person(const Entity* a, const Entity* b) noexcept nogil:
     # Someone long known by a surname is the one whom the text keeps calling by that and a given name, without a title.
     if name_uses(b) < SETTLED or (is_full(usual) and usual.title == UNTITLED and usual.uses >= SETTLED):
         return best
+    # "Ellen Dean" and "Mrs. Dean" are one if the text never has two of that surname together.
+    if not (a.has_kin or b.has_kin) and entity_gender(a) * entity_gender(b) > 0:
+        for at in range(NAMES):
+            if is_full(&a.names[at]) and a.names[at].uses >= LONE_BEARER and a.names[at].last == usual_name(b).last:
+                return best
     return NAMELESS
+
+
+cdef inline bint share_surname(const Entity* a, const Entity* b) noexcept nogil:
+    cdef int one, other
+    for one in range(NAMES):
+        for other in range(NAMES):
+            if a.names[one].last and a.names[one].last == b.names[other].last:
+                return True
+    return False

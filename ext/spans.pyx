@@ -13,7 +13,7 @@ cpdef enum:
 
 cdef float SURE_OF_GENDER = 2.5  # as a logit
 cdef Py_ssize_t MAX_NAME_BYTES = names.MAX_NAME_BYTES
-cdef object name_key = names.name_key
+cdef object name_key = names.name_key, restates = names.restates
 
 
 cdef Py_ssize_t utf8_size(str text, Py_ssize_t start, Py_ssize_t end) noexcept:
@@ -30,7 +30,10 @@ cdef inline bint ends_possessive(const Token* last) noexcept nogil:
 
 
 def select_spans(str text, const Token[::1] tokens, const int64_t[:, ::1] spans, const float[::1] scores):
-    """The best spans that cross no better one and no blank line, in text order. "Ada" and "Ada's" are one."""
+    """The best spans that cross no better one and no blank line, in text order.
+
+    "Ada", "Ada's", "poor Ada" and "Ada, who came" are one, so only the best of them stays.
+    """
     cdef const int64_t[::1] ranking = np.argsort(np.negative(scores), kind="stable")
     array = np.empty((spans.shape[0], 2), np.int64)
     cdef int64_t[:, ::1] kept = array
@@ -47,6 +50,10 @@ def select_spans(str text, const Token[::1] tokens, const int64_t[:, ::1] spans,
                 break
             if kept[at, 0] == first and abs(kept[at, 1] - last) == 2 and ends_possessive(&tokens[max(kept[at, 1], last)]):
                 break
+            if kept[at, 0] == first or kept[at, 1] == last:
+                outer = text[tokens[min(kept[at, 0], first)].start:tokens[max(kept[at, 1], last)].end]
+                if restates(outer, text[tokens[max(kept[at, 0], first)].start:tokens[min(kept[at, 1], last)].end]):
+                    break
         else:
             at = count
             while at and (kept[at - 1, 0] > first or (kept[at - 1, 0] == first and kept[at - 1, 1] < last)):

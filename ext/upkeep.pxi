@@ -26,9 +26,31 @@ cdef class Step(Walk):
         """A full name shows that whoever was known by a part of it is the same person."""
         cdef int mention
         for mention in range(self.mentions):
-            if self.traces[mention].kind == NAME and is_full(&self.clues[mention].name) and self.trusts[mention]:
+            if self.traces[mention].kind != NAME or not self.trusts[mention]:
+                continue
+            self.find_kin(self.chosen[mention])
+            if is_full(&self.clues[mention].name):
                 self.merge_by(SAME_GIVEN_NAME, self.chosen[mention])
                 self.merge_by(SAME_SURNAME, self.chosen[mention])
+            elif name_uses(&self.entities[self.chosen[mention]]) == 1:
+                self.merge_newcomer(self.chosen[mention])
+
+    cdef void find_kin(self, int owner) noexcept nogil:
+        cdef int at
+        for at in range(self.size):
+            if at != owner and self.scratch[at].fresh and share_surname(&self.entities[at], &self.entities[owner]):
+                self.entities[at].has_kin = self.entities[owner].has_kin = True
+
+    cdef void merge_newcomer(self, int owner) noexcept nogil:
+        """Someone who is described, and then named as only one known person can be, is that person."""
+        cdef int at, found = NOBODY
+        for at in range(self.size):
+            if at != owner and not self.scratch[at].gone and same_person(&self.entities[at], &self.entities[owner]):
+                if found != NOBODY:
+                    return
+                found = at
+        if found != NOBODY:
+            self.join(owner, found)
 
     cdef void merge_by(self, Match part, int owner) noexcept nogil:
         """Only if one entity goes by that part, and it can be no one else's."""
@@ -60,6 +82,7 @@ cdef class Step(Walk):
         if self.now - old.seen < self.now - heir.seen:
             heir.seen, heir.salience = old.seen, old.salience
         heir.count += old.count
+        heir.has_kin |= old.has_kin
         heir.speaker, heir.alias = heir.speaker or old.speaker, heir.alias or old.alias
         self.scratch[target].recalled |= heir.parked
         self.scratch[target].fresh += self.scratch[source].fresh

@@ -6,7 +6,7 @@ import pytest
 from texts import new_name, spans_of
 
 from streamcoref import Aliases, EntityTable, InputError, SnapshotError
-from streamcoref.text.names import display_name, name_key
+from streamcoref.text.names import display_name, name_key, restates
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +48,7 @@ def test_spellings_of_one_name(text, same_as):
         ("Emma Woodhouse, handsome, clever, and rich", "name", "Emma Woodhouse"),
         ("poor Miss\nTaylor's", "name", "Miss Taylor"),
         ("Mr. and Mrs. Weston", "name", "Mr. and Mrs. Weston"),
+        ("Ada, Charles and Mary", "name", "Ada, Charles and Mary"),
         ("A tall, thin man, who sang", "nominal", "A tall, thin man"),
         ("the company, a maker of tools", "nominal", "the company"),
         ("Zoe\u0308 Bronte\u0308", "name", "Zoë Brontë"),
@@ -56,6 +57,22 @@ def test_spellings_of_one_name(text, same_as):
 )
 def test_display_names(text, kind, name):
     assert display_name(text, kind, True)[1] == name
+
+
+@pytest.mark.parametrize(
+    ("outer", "inner", "one"),
+    [
+        ("Mrs. Bates, the widow of a vicar", "Mrs. Bates", True),
+        ("Zillah\n(our housekeeper)", "Zillah", True),
+        ("poor dear Jane", "Jane", True),
+        ("Ada, Charles and Mary", "Ada", False),
+        ("Ada's friend", "Ada", False),
+        ("the mayor of Paris", "Paris", False),
+        ("apples, pears", "apples", False),
+    ],
+)
+def test_a_name_with_an_aside_is_one_mention(outer, inner, one):
+    assert restates(outer, inner) == one
 
 
 def test_forms_of_a_name_are_one_and_titles_keep_a_couple_apart(fiction):
@@ -91,6 +108,17 @@ def test_a_full_name_merges_its_parts(fiction):
     entity = EntityTable(updates).by_id[survivor]
     assert {"Harriet", "Miss Smith", "Harriet Smith"} <= {mention.text for mention in entity.mentions}
     assert entity.name == "Harriet Smith"
+
+
+@pytest.mark.parametrize(("meeting", "one"), [("It rained.", True), ("Mrs. Hale gave Clara Hale a book.", False)])
+def test_the_only_bearer_of_a_surname_is_one_person_and_relatives_are_two(fiction, meeting, one):
+    titled, given = ["Mrs. Hale cooked, and she sang."] * 9, ["Clara sewed, and she sang."] * 9
+    full = "Clara Hale wrote, and she sang."
+    stream = fiction.with_options(slots=4, eviction="lru").stream()
+    updates = turns(stream, *titled, crowd(12), *given, full, meeting, *[full] * 4)
+    ids = {mention.text: entity.id for entity in EntityTable(updates).entities() for mention in entity.mentions}
+    assert ids["Clara"] == ids["Clara Hale"]
+    assert (ids["Clara"] == ids["Mrs. Hale"]) == one
 
 
 def test_the_narrator_outlasts_a_crowd(fiction):

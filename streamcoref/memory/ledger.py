@@ -65,15 +65,7 @@ class Ledger:
         if speakers:
             older = [(key, label) for key, label in self.speakers.items() if key not in speakers]
             self.speakers = dict([*older, *speakers.items()][-MAX_SPEAKERS:])
-
-        absorbed: dict[int, list[Record]] = {}
-        for source, into in decisions.merged:
-            if old := self.records.pop(source, None):
-                absorbed.setdefault(into, []).append(old)
-                if old.waiting:
-                    fresh[into].append(old.waiting)
-                else:
-                    update.merged.append(Merge(source, into))
+        absorbed = self._merge(decisions.merged, fresh, update)
 
         for entity, count, type_code, speaker, alias, recalled in decisions.touched:
             mentions = fresh[entity]
@@ -104,6 +96,20 @@ class Ledger:
 
         update.parked = [entity for entity in decisions.parked if not self.records[entity].waiting]
         update.evicted = [entity for entity in decisions.evicted if not self.records.pop(entity).waiting]
+
+    def _merge(
+        self, merged: list[tuple[int, int]], fresh: dict[int, list[Mention]], update: Update
+    ) -> dict[int, list[Record]]:
+        """The records that each survivor takes over. One that was never reported leaves only its mention."""
+        absorbed: dict[int, list[Record]] = {}
+        for source, into in merged:
+            if old := self.records.pop(source, None):
+                absorbed.setdefault(into, []).append(old)
+                if old.waiting:
+                    fresh[into].append(old.waiting)
+                else:
+                    update.merged.append(Merge(source, into))
+        return absorbed
 
     def dump(self, ids: list[int]) -> list[Any]:
         """The records in the order of the core's table."""

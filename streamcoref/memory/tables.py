@@ -14,6 +14,7 @@ ENTITY = np.dtype(
         ("names", NAME, 4),
         *record_type(u4="seen speaker", f4="salience").descr,
         *record_type(u1="type type_lead personal bulky parked", i1="gender").descr,
+        ("has_kin", "u1"),
     ],
     align=True,
 )

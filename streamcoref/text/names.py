@@ -11,7 +11,8 @@ MAX_NAME_BYTES = 64
 LEAST_RANK = {"pronoun": 0, "nominal": 1, "name": 2}
 STEM_LETTERS = 4  # "Eliza" and "Elizabeth", "Phil" and "Philip"
 
-_ASIDE = re.compile(r",\s|\s?[(\[;:—]|--|\s[-–]\s|\s(?:who|whom|whose|which|that|where|when)\s")
+_LIST_GOES_ON = r"(?:\s[A-Z][\w.'’-]*,?)+\s(?:and|or|&)\s"
+_ASIDE = re.compile(rf",(?!{_LIST_GOES_ON})\s|\s?[(\[;:—]|--|\s[-–]\s|\s(?:who|whom|whose|which|that|where|when)\s")
 # "A tall, thin man" goes on after its commas, and "the company, a maker of tools" does not.
 _ADJECTIVES = re.compile(
     r"(?:[Aa]n?|[Tt]h(?:e|is|at)|[Hh](?:is|er)|[Mm]y)(?: very)?"
@@ -35,6 +36,16 @@ def core(text: str) -> str:
     aside = _ASIDE.search(text, adjectives.end() if adjectives else 1)
     text = text[: aside.start()] if aside else text
     return _POSSESSIVE.sub("", text)
+
+
+def restates(outer: str, inner: str) -> bool:
+    """Whether a phrase is only the name that it starts or ends with, and an aside or an epithet: "poor Jane"."""
+    outer, inner = (" ".join(text.split()) for text in (outer, inner))
+    if not inner.rpartition(" ")[2][:1].isupper():
+        return False
+    if outer.startswith(inner):
+        return bool(_ASIDE.match(outer, len(inner)))
+    return inner[0].isupper() and _EPITHETS.issuperset(outer.removesuffix(inner).lower().split())
 
 
 def _personal_name(text: str) -> list[re.Match[str]]:
