@@ -12,10 +12,13 @@ from transformers import AutoConfig, AutoModel
 import streamcoref
 from streamcoref.cli import main
 from streamcoref.corpora import Document, read_corpus, write_conll, write_conllu, write_e2e, write_jsonl
-from streamcoref.model.folder import SHIPPED
+from streamcoref.model.adapters import AdaptedLinear
+from streamcoref.model.encoder import attend
+from streamcoref.model.folder import SHIPPED, load_model
+from streamcoref.model.layers import Dropout
 from streamcoref.training import loop
 from streamcoref.training.labels import UNKNOWN, trait_labels
-from streamcoref.training.start import from_encoder
+from streamcoref.training.start import from_encoder, take_over_heads
 
 TEXT = "Ada met Charles. She liked his engine."
 # Wrong on purpose, so that only training can give this answer.
@@ -23,9 +26,9 @@ CROSSED = [spans_of(TEXT, "Ada", "his"), spans_of(TEXT, "Charles", "She")]
 DOCUMENT = Document("crossed", TEXT, {"ontonotes": CROSSED}, language="en")
 
 
-def make_encoder(folder, kind="bert"):
+def make_encoder(folder, kind="bert", width=32):
     torch.manual_seed(0)
-    sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
+    sizes = {"hidden_size": width, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
     encoder = AutoModel.from_config(AutoConfig.for_model(kind, vocab_size=30522, initializer_range=0.2, **sizes))
     encoder.save_pretrained(folder)
     Tokenizer.from_file(str(SHIPPED / "en" / "tokenizer.json")).save(str(folder / "tokenizer.json"))
@@ -74,6 +77,46 @@ def test_training_from_an_encoder_learns_the_corpus(tmp_path, corpus, encoder, r
     assert resolver.resolve(TEXT).clusters() == CROSSED
     assert resolver.model_id.startswith("tiny@") and resolver.schemes == ("ontonotes",)
     assert (output / "tokenizer.json").exists() == (rank == 0)
+
+
+def gradients(output, inputs):
+    return torch.autograd.grad(output.float().square().sum(), inputs)
+
+
+def test_adapters_have_the_gradients_of_their_formula():
+    torch.manual_seed(0)
+    layer, inputs = AdaptedLinear(6, 5, rank=2), torch.randn(2, 3, 6, requires_grad=True)
+    torch.nn.init.normal_(layer.up)
+    plain = inputs @ (layer.weight + layer.up @ layer.down).t() + layer.bias
+    trained = inputs, layer.up, layer.down, layer.bias
+    torch.testing.assert_close(gradients(layer(inputs), trained), gradients(plain, trained))
+
+
+def test_fast_attention_has_the_gradients_of_the_exact_one():
+    torch.manual_seed(0)
+    projected = torch.randn(3, 2, 2, 16, 8, requires_grad=True)
+    fast, exact = (gradients(attend(projected, None, exact), projected) for exact in (False, True))
+    torch.testing.assert_close(fast, exact, atol=0.1, rtol=0.05)
+
+
+def test_dropout_drops_its_share_and_keeps_the_mean():
+    torch.manual_seed(0)
+    dropped = Dropout(0.25)(torch.ones(7, 7001))
+    assert (dropped == 0).float().mean() == pytest.approx(0.25, abs=0.01)
+    assert dropped.mean() == pytest.approx(1, abs=0.02)
+
+
+def test_an_encoder_as_wide_takes_the_heads_and_learns_from_their_vectors(tmp_path, capsys):
+    make_encoder(wide := tmp_path / "wide", width=384)
+    document = Document("d", TEXT, {"litbank": CROSSED, "mine": CROSSED}, language="en")
+    fresh, trained = from_encoder(str(wide), 2, "m", [document], 0), load_model("en")
+    assert take_over_heads(fresh, trained)
+    # Starts, then ends: litbank's rows, and the default scheme's for the new one.
+    assert torch.equal(fresh.network.detector.boundary.weight, trained.network.detector.boundary.weight[[2, 0, 5, 3]])
+
+    corpus = write(tmp_path / "c.jsonl", [document])
+    assert train(corpus, "--encoder", wide, "--output", tmp_path / "m", "--subwords", 20) == 0
+    assert "imitation" in capsys.readouterr().err
 
 
 def test_adapters_refuse_another_encoder(tmp_path, corpus):

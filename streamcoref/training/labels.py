@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from streamcoref.corpora.document import Document, Span
 from streamcoref.results import TYPES
-from streamcoref.text.lexicon import ROLES, Role
+from streamcoref.text.lexicon import ROLES, Role, normalize, words
 from streamcoref.text.names import PREPOSITIONS, core
 
 UNKNOWN = -1
+_HE_OR_SHE, _IT = words("او وی"), words("it its آن")
 _WORD = re.compile(r"\w+")
 _MID_SENTENCE_WORD = re.compile(r"(?<=[a-z,;] )\w+")
 _SENTENCE_OPENING = re.compile(r"(?:^|[.!?:\n\"“‘'(—-])\W*$")
@@ -29,11 +30,11 @@ def trait_labels(document: Document) -> dict[Span, Traits]:
     for scheme in sorted(document.clusters, key=lambda scheme: scheme in document.types):  # typed labels win
         clusters = document.clusters[scheme]
         for cluster, entity_type in zip(clusters, document.types.get(scheme) or [None] * len(clusters), strict=True):
-            strings = {text[start:end].lower() for start, end in cluster}
+            strings = {normalize(text[start:end]).lower() for start, end in cluster}
             roles = {ROLES.get(string) for string in strings}
             genders = roles & {Role.MASCULINE, Role.FEMININE}
             female = int(Role.FEMININE in genders) if len(genders) == 1 else UNKNOWN
-            human, thing = bool(genders or Role.FIRST_PERSON in roles), bool(strings & {"it", "its"})
+            human, thing = bool(genders or Role.FIRST_PERSON in roles or strings & _HE_OR_SHE), bool(strings & _IT)
             person = int(human) if human != thing and not document.types else UNKNOWN
             type_code = TYPES.index(entity_type) if entity_type in TYPES else UNKNOWN
             for start, end in cluster:
@@ -43,15 +44,15 @@ def trait_labels(document: Document) -> dict[Span, Traits]:
 
 def _is_name(text: str, start: int, end: int, mid_sentence: set[str]) -> int:
     """Whether the head word is capitalised, where its place in the sentence does not explain that."""
-    words = list(takewhile(lambda word: word not in PREPOSITIONS, _WORD.findall(core(text[start:end]))))
-    if not words or words[-1].lower() == words[-1].upper():
-        return UNKNOWN if words and words[-1].isalpha() else 0
-    head = words[-1]
-    if head.lower() in ROLES and len(words) == 1:
+    phrase = list(takewhile(lambda word: word not in PREPOSITIONS, _WORD.findall(core(text[start:end]))))
+    if not phrase or phrase[-1].lower() == phrase[-1].upper():
+        return UNKNOWN if phrase and phrase[-1].isalpha() else 0
+    head = phrase[-1]
+    if head.lower() in ROLES and len(phrase) == 1:
         return int(head in ("US", "IT") and head in mid_sentence)
     if head[0].islower():
         return 0
-    opens_sentence = len(words) == 1 and _SENTENCE_OPENING.search(text[max(start - 4, 0) : start])
+    opens_sentence = len(phrase) == 1 and _SENTENCE_OPENING.search(text[max(start - 4, 0) : start])
     if not opens_sentence or head in mid_sentence:
         return 1
     return 0 if head.lower() in mid_sentence else UNKNOWN

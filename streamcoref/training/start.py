@@ -45,7 +45,7 @@ def from_encoder(encoder: str, rank: int, name: str, documents: list[Document], 
 
 
 def take_over_heads(fresh: Model, trained: Model) -> bool:
-    """Gives `fresh` the heads of `trained` if their encoders are of one width, and says so; else only the pair scorer."""
+    """Whether `fresh` got all the heads of `trained`. With an encoder of another width, it gets the pair scorer."""
     # What equal words and distance count for holds for any encoder.
     fresh.network.pairs.load_state_dict(trained.network.pairs.state_dict())
     if fresh.config.encoder.width != trained.config.encoder.width:
