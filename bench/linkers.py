@@ -13,7 +13,7 @@ from pathlib import Path
 from common import hardware, print_table
 from scoring import run_measured
 
-from streamcoref.baselines import LINKERS, MEMORY, NEED_PARSE, pairs
+from streamcoref.baselines import LINKERS, MEMORY, NEED_PARSE, SAHLANI, pairs
 from streamcoref.corpora import read_corpus
 from streamcoref.metrics import conll_f1
 
@@ -81,7 +81,8 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--split", default="test")
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--linkers", nargs="+", default=[MEMORY, *LINKERS], choices=[MEMORY, *LINKERS])
+    english = [linker for linker in (MEMORY, *LINKERS) if linker != SAHLANI]
+    parser.add_argument("--linkers", nargs="+", default=english, choices=english)
     parser.add_argument("--tune", action="store_true")
     args = parser.parse_args()
     (tune if args.tune else table)(args)

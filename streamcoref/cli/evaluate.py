@@ -2,10 +2,11 @@
 
 import argparse
 import time
+from pathlib import Path
 
 from tqdm import tqdm
 
-from streamcoref.baselines import LINKERS, MEMORY, respond
+from streamcoref.baselines import LINKERS, MEMORY, SAHLANI, respond
 from streamcoref.cli import destination, scoring
 from streamcoref.cli.inputs import input_files
 from streamcoref.cli.model_options import add_model_options, load_resolver
@@ -30,25 +31,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--linker",
         choices=(MEMORY, *LINKERS),
         default=MEMORY,
-        help="what links the mentions (default: the entity memory)",
+        help="what links the mentions (default: the entity memory); with sahlani, --model defaults to fa",
+    )
+    parser.add_argument(
+        "--linker-model", type=Path, metavar="DIR", help="from `train --linker sahlani` (default: the shipped weights)"
     )
     parser.add_argument(
         "--output", "-o", metavar="PATH", help="save the response: .jsonl, .conll, .conllu or .jsonlines"
     )
     scoring.add_scoring_options(parser)
     add_model_options(parser)
+    parser.set_defaults(model=None)
 
 
 def run(args: argparse.Namespace) -> None:
     if args.singletons and args.no_singletons:
         raise InputError("give --singletons or --no-singletons, not both")
+    if args.linker_model and args.linker != SAHLANI:
+        raise InputError(f"--linker-model needs --linker {SAHLANI}")
     if args.output:
         destination.check_output(args.output, input_files(args.corpus))
     keys = _choose_split(
         [key for path in args.corpus for key in scoring.read_documents(path, args.encoding)], args.split
     )
     named = {name for key in keys for name in key.clusters} - {UNNAMED}
-    resolver = load_resolver(args, scheme=args.scheme or (min(named) if len(named) == 1 else None))
+    model = args.model or ("fa" if args.linker == SAHLANI else "en")
+    resolver = load_resolver(args, model=model, scheme=args.scheme or (min(named) if len(named) == 1 else None))
     scheme = resolver.scheme
     if not args.scheme and len(named) != 1:
         scoring.note(f"using the scheme {scheme}; --scheme chooses among {', '.join(resolver.schemes)}")
@@ -62,7 +70,9 @@ def run(args: argparse.Namespace) -> None:
     if not sum(counted(key, None).sum() for key in keys):
         raise InputError("the corpus has no mentions to score" + ("" if singletons else " but singletons, if any"))
     started = time.perf_counter()
-    answers = respond(resolver, keys, linker=args.linker, gold_mentions=args.gold_mentions)
+    answers = respond(
+        resolver, keys, linker=args.linker, gold_mentions=args.gold_mentions, linker_model=args.linker_model
+    )
     responses = list(tqdm(answers, total=len(keys), unit="doc", delay=2, leave=False, disable=None))
     speed = sum(len(key.text.split()) for key in keys) / (time.perf_counter() - started)
     if args.output:

@@ -8,6 +8,7 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from streamcoref.baselines import MEMORY, SAHLANI
 from streamcoref.cli.inputs import input_files, read_sources
 from streamcoref.corpora import Document, read_corpus, write_jsonl
 from streamcoref.corpora.reading import SPLIT_NAMES, splits_by_name
@@ -40,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--extra", nargs="+", default=[], metavar="CORPUS", help="model-labelled text, or another language, to mix in")
     add("--raw", nargs="+", default=[], metavar="FILE", help="text for --teacher to label and mix in")
     add("--teacher", default="en", metavar="MODEL", help="the model that labels --raw (default: en)")
+    add("--linker", choices=(MEMORY, SAHLANI), default=MEMORY, help="sahlani trains that baseline, not a resolver")
 
     add = parser.add_argument_group("where to start").add_argument
     add("--model", default="en", help="the model to go on from; with --encoder, only its heads (default: en)")
@@ -72,6 +74,9 @@ def run(args: argparse.Namespace) -> None:
     from streamcoref.training.loop import CHECKPOINT, Trainer
     from streamcoref.training.start import take_over_heads
 
+    if args.linker == SAHLANI:
+        _train_sahlani(args)
+        return
     if (args.output / "config.json").exists() and not (args.output / CHECKPOINT).exists():
         raise InputError(f"{args.output} holds a finished model: choose another --output")
     if args.adapter_rank and not args.encoder:
@@ -90,6 +95,24 @@ def run(args: argparse.Namespace) -> None:
     guide = model if args.encoder and take_over_heads(start, model) else None
     recipe = Recipe(**{field.name: getattr(args, field.name) for field in fields(Recipe)})
     Trainer(start, recipe, args.output, device, guide).run(gold, extra, _report)
+    _report(f"wrote {args.output}")
+
+
+def _train_sahlani(args: argparse.Namespace) -> None:
+    import torch
+
+    from streamcoref.baselines.sahlani import network, training
+
+    add_arguments(defaults := argparse.ArgumentParser())
+    for name in sorted(vars(args).keys() - {"run", "linker", "corpora", "output", "scheme", "seed", "threads"}):
+        if getattr(args, name) != defaults.get_default(name):
+            raise InputError(f"--{name.replace('_', '-')} does not apply to --linker {SAHLANI}")
+    if (args.output / network.FILE).exists():
+        raise InputError(f"{args.output} holds a finished linker: choose another --output")
+    torch.set_num_threads(args.threads or torch.get_num_threads())
+    args.output.mkdir(parents=True, exist_ok=True)
+    examples = [training.example(document, args.scheme) for document in _read(args.corpora, args.scheme or "persian")]
+    network.save_network(training.train(examples, seed=args.seed, report=_report), args.output)
     _report(f"wrote {args.output}")
 
 
