@@ -138,7 +138,7 @@ def test_train_and_evaluate_in_any_language(tmp_path, capsys):
     corpus, folder = saved(tmp_path / "corpus.jsonl", document), str(tmp_path / "linker")
     train = ["train", corpus, "--linker", "sahlani", "--output", folder]
     assert main(train) == 0
-    evaluate = ["evaluate", corpus, "--model", "en", "--linker-model", folder, "--format", "json"]
+    evaluate = ["evaluate", corpus, "--linker-model", folder, "--format", "json"]
     assert main([*evaluate, "--linker", "sahlani", "--gold-mentions"]) == 0
     assert json.loads(capsys.readouterr().out)["conll"]["f1"] == 1
     for command, cause in [

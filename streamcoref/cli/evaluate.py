@@ -17,6 +17,7 @@ from streamcoref.files import format_suffix, open_output
 from streamcoref.metrics import count_document, type_counts
 from streamcoref.metrics.overlap import Floats
 from streamcoref.settings import WITH_SINGLETONS
+from streamcoref.text.script import LETTERS_JUDGED, SHIPPED_FOR, count_scripts
 
 _FORMAT_BY_SUFFIX = {".conll": "conll", ".conllu": "conllu", ".jsonlines": "e2e"}
 
@@ -31,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--linker",
         choices=(MEMORY, *LINKERS),
         default=MEMORY,
-        help="what links the mentions (default: the entity memory); with sahlani, --model defaults to fa",
+        help="what links the mentions (default: the entity memory); with sahlani, --model follows the script",
     )
     parser.add_argument(
         "--linker-model", type=Path, metavar="DIR", help="from `train --linker sahlani` (default: the shipped weights)"
@@ -55,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
         [key for path in args.corpus for key in scoring.read_documents(path, args.encoding)], args.split
     )
     named = {name for key in keys for name in key.clusters} - {UNNAMED}
-    model = args.model or ("fa" if args.linker == SAHLANI else "en")
+    model = args.model or (_shipped_model(keys) if args.linker == SAHLANI else "en")
     resolver = load_resolver(args, model=model, scheme=args.scheme or (min(named) if len(named) == 1 else None))
     scheme = resolver.scheme
     if not args.scheme and len(named) != 1:
@@ -98,6 +99,11 @@ def run(args: argparse.Namespace) -> None:
     }
     heading = f"{resolver.model_id}, scheme {scheme}, linker {args.linker}, {mentions} mentions"
     scoring.print_report(args, f"{heading}: {scoring.describe(keys, singletons, args.match)}", report)
+
+
+def _shipped_model(documents: list[Document]) -> str:
+    scripts = count_scripts("".join(document.text[:LETTERS_JUDGED] for document in documents))
+    return SHIPPED_FOR[max(SHIPPED_FOR, key=scripts.__getitem__)]
 
 
 def _choose_split(documents: list[Document], split: str | None) -> list[Document]:
