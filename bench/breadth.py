@@ -6,6 +6,7 @@ small one's time a word, and at most ten times its memory; the margins are for n
 
 import gc
 import io
+import json
 import multiprocessing
 import re
 import sys
@@ -239,13 +240,16 @@ def rows(args, books):
     yield Row("`streamcoref score`", novel, "score")
     yield Row("`streamcoref train`, with loading and saving", slow, "train")
     yield Row("the daemon: one document in chunks", usual, "daemon")
+    by_language = {"en": slow, "fa": args.persian and samples(read_books([args.persian]), args.words // 4)}
     for config in sorted(SHIPPED.glob("*/config.json")):
-        yield Row(f"`resolve` with the model `{config.parent.name}`", slow, "resolve", model=config.parent.name)
+        if texts := by_language[json.loads(config.read_text())["language"]]:
+            yield Row(f"`resolve` with the model `{config.parent.name}`", texts, "resolve", model=config.parent.name)
 
 
 def main():
     parser = book_parser(__doc__)
     parser.add_argument("--words", type=int, default=40_000, help="most rows' large input; others are in proportion")
+    parser.add_argument("--persian", metavar="TEXT", help="a long Persian text, for the row of `fa`")
     parser.add_argument("--rows", default="", metavar="PATTERN", help="only the rows whose names match")
     args = parser.parse_args()
     chosen = (row for row in rows(args, read_books(args.books)) if re.search(args.rows, row.name))

@@ -2,6 +2,7 @@
 
 It streams the books, then text in which no name comes twice, gives F-coref ever longer documents up to a memory cap,
 and runs `streamcoref resolve` on a short and a long file. It writes constant-memory.json and its plot.
+With `--model fa` the books must be Persian, and there is no F-coref and no plot.
 """
 
 import json
@@ -22,20 +23,27 @@ CHECKPOINTS = [digit * 10**power for power in range(4, 10) for digit in (1, 3)]
 FCOREF_WORDS = (1000, 2000, 4000, 8000, 12_000, 16_000, 24_000, 32_000, 48_000, 64_000)
 MOST_GROWTH, MOST_COMMAND_GROWTH = 0.02, 0.05
 
-SYLLABLES = [consonant + vowel for consonant in "bdfghklmnprstv" for vowel in "aeiou"]
-STORY = (
-    "{0} {1} came to {2} in the spring, when she took charge of the {3} Company. Its old manager, {4} {5}, showed her "
-    "round the town, and he said that {2} had not changed in all his years there. {1} thanked Mr. {5} and wrote to "
-    "her brother {6}, who sent his answer from {7} within the week.\n\n"
-)
+SYLLABLES = {
+    "en": [consonant + vowel for consonant in "bdfghklmnprstv" for vowel in "aeiou"],
+    "fa": [consonant + rest for consonant in "بدفگهکلمنپرستز" for rest in ("ا", "و", "ی", "ان", "یر")],
+}
+STORIES = {
+    "en": "{0} {1} came to {2} in the spring, when she took charge of the {3} Company. Its old manager, {4} {5}, "
+    "showed her round the town, and he said that {2} had not changed in all his years there. {1} thanked Mr. {5} and "
+    "wrote to her brother {6}, who sent his answer from {7} within the week.\n\n",
+    "fa": "{0} {1} در بهار به شهر {2} آمد و مدیریت شرکت {3} را بر عهده گرفت. {4} {5} مدیر پیشین این شرکت، شهر را به او "
+    "نشان داد و گفت که {2} در این سال\u200cها تغییر نکرده است. {1} از آقای {5} تشکر کرد و به برادر خود {6} نامه نوشت. "
+    "وی پاسخ خود را همان هفته از {7} فرستاد.\n\n",
+}
 
 
-def new_names(first):
+def new_names(first, language):
     """Passages about people, places and companies whose names spell ever greater numbers."""
-    places = [len(SYLLABLES) ** power for power in range(5)]
+    syllables = SYLLABLES[language]
+    places = [len(syllables) ** power for power in range(5)]
     # A factor that shares no divisor with 70 scatters the numbers and still gives each once.
-    names = ("".join(SYLLABLES[n * 982_451_653 // place % len(SYLLABLES)] for place in places) for n in count(first))
-    stories = (STORY.format(*map(str.capitalize, islice(names, 8))) for _ in count())
+    names = ("".join(syllables[n * 982_451_653 // place % len(syllables)] for place in places) for n in count(first))
+    stories = (STORIES[language].format(*map(str.capitalize, islice(names, 8))) for _ in count())
     return cut(stories, CHUNK_WORDS)
 
 
@@ -45,6 +53,9 @@ class Subject:
     def __init__(self, model, device, threads):
         self.resolver = streamcoref.load(model, device=device, threads=threads)
         self.stream = self.resolver.stream()
+
+    def language(self):
+        return self.resolver.language
 
     def seconds_per_segment(self, text, flush=False):
         first = self.stream.segment
@@ -161,24 +172,23 @@ def target_rows(report):
     yield growth_row(measure, long["peak_mib"] / short["peak_mib"] - 1, MOST_COMMAND_GROWTH)
 
 
-def measure(args, folder):
+def measure(args, language, folder):
     books, chance = read_books(args.books), random.Random(0)
     # Probes are drawn from all over the books, so that neither process has their words in its caches.
     book_probes = (next(passages(books[chance.randrange(len(books) * 9 // 10) :], CHUNK_WORDS)) for _ in count())
+    name_words = args.name_words or max(args.baseline, args.words // 5)
     texts = {
         "books": (passages(books, CHUNK_WORDS), book_probes, args.words),
-        "ever-new names": (new_names(0), new_names(10**9), args.name_words or max(args.baseline, args.words // 5)),
+        "ever-new names": (new_names(0, language), new_names(10**9, language), name_words),
     }
     streams = {
         name: shown(stream_through(args, *text, folder), f"words of {name}", STREAM_COLUMNS, stream_cells)
         for name, text in texts.items()
     }
     columns = "peak MiB", "words/s"
-    return {
-        "streams": streams,
-        "command": shown(command_records(args, books, folder), "words, `streamcoref resolve`", columns, document_cells),
-        "fcoref": shown(fcoref_records(args, books), "words, F-coref", columns, document_cells),
-    }
+    command = shown(command_records(args, books, folder), "words, `streamcoref resolve`", columns, document_cells)
+    theirs = shown(fcoref_records(args, books), "words, F-coref", columns, document_cells) if language == "en" else []
+    return {"streams": streams, "command": command, "fcoref": theirs}
 
 
 def main():
@@ -198,18 +208,21 @@ def main():
     args.output.mkdir(parents=True, exist_ok=True)
 
     report = {"v": 1, "hardware": hardware(), "model": args.model, "threads": args.threads}
-    report["fcoref_weights"] = fcoref.prepare()
+    with Worker("memory:Subject", args.model, args.device, args.threads) as subject:
+        language = subject.call("language")
+    report["fcoref_weights"] = fcoref.prepare() if language == "en" else "not run, since it reads only English"
     print("{hardware}; `{model}` with threads={threads}. F-coref: {fcoref_weights}.".format_map(report))
     with tempfile.TemporaryDirectory() as folder:
-        report |= measure(args, folder)
-    path = args.output / "constant-memory.json"
+        report |= measure(args, language, folder)
+    path = args.output / ("constant-memory.json" if language == "en" else f"constant-memory-{language}.json")
     rounded = json.loads(json.dumps(report), parse_float=lambda number: round(float(number), 3))
     path.write_text(json.dumps(rounded, indent=1) + "\n")
     print_table(("measure", "figure", "target", "result"), target_rows(report))
 
-    from memory_plot import plot  # late, or its size would count in the commands' peaks
+    if report["fcoref"]:
+        from memory_plot import plot  # late, or its size would count in the commands' peaks
 
-    plot(path)
+        plot(path)
 
 
 if __name__ == "__main__":

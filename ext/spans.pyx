@@ -133,4 +133,6 @@ def describe_spans(segment, const int64_t[:, ::1] spans, const float[:, ::1] tra
         else:
             continue
         clue.name.first, clue.name.last, clue.name.mark, clue.name.stem, clue.name.title, clue.personal = key
+        if trace.kind == NAME and not clue.name.first:
+            trace.kind = NOMINAL
     return trace_array, clue_array

@@ -83,10 +83,9 @@ class Engine:
 
     def read(self, segments: Sequence[Segment], scheme: str) -> list[Mentions | None]:
         """The mentions of each segment, or None where it has none."""
-        config, worded = self.model.config, [segment for segment in segments if len(segment.tokens)]
+        worded = [segment for segment in segments if len(segment.tokens)]
         with one_core():
-            column, threshold = config.schemes.index(scheme), config.thresholds[scheme]
-            found = read(self.model.network, self.device, worded, column, threshold) if worded else []
+            found = read(self.model.network, self.model.config, self.device, worded, scheme) if worded else []
         by_segment = {id(mentions.segment): mentions for mentions in found if len(mentions.spans)}
         return [by_segment.get(id(segment)) for segment in segments]
 

@@ -11,6 +11,12 @@ def resolver():
 
 
 @pytest.fixture(scope="session")
+def persian():
+    """Its encoder comes from the Hugging Face Hub, once."""
+    return streamcoref.load("fa")
+
+
+@pytest.fixture(scope="session")
 def shared():
     """The folder of corpora and books that may lie beside the checkout."""
     folder = Path(__file__).parents[2] / "shared"

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 import torch
-from texts import new_name, split, story
+from texts import new_name, new_persian_name, split, story
 
 import streamcoref
 from streamcoref import Chunk, Text
@@ -16,29 +16,30 @@ from streamcoref.resolver import Resolver
 SEEDS = range(3)
 
 
-@pytest.fixture(scope="module", params=["gum", "ontonotes"])
-def model(request, resolver):
+@pytest.fixture(scope="module", params=["gum", "ontonotes", "persian"])
+def model(request):
     """A small memory, so that short texts reach eviction and recall."""
+    resolver = request.getfixturevalue("persian" if request.param == "persian" else "resolver")
     return resolver.with_options(scheme=request.param, slots=6, long_term=4)
 
 
-def messy_story(random, sentences=60):
-    return story(random, sentences, odd=0.15)
+def messy_story(model, random, sentences=60):
+    return story(random, sentences, 0.15, model.language)
 
 
 def run(stream, chunks):
     return [update for chunk in chunks for update in stream.feed(chunk)] + stream.close()
 
 
-def random_turns(random):
-    pieces = split(random, messy_story(random), 50)
+def random_turns(model, random):
+    pieces = split(random, messy_story(model, random), 50)
     return [Chunk(piece, random.choice([None, "Ana", "Ben", ""]), flush=random.random() < 0.1) for piece in pieces]
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_chunking_does_not_matter(model, seed):
     random = Random(seed)
-    text = messy_story(random)
+    text = messy_story(model, random)
     whole = model.resolve(text).updates
     assert len(whole) > 2 and any(update.entities for update in whole)
     assert run(model.stream(), split(random, text, 40)) == whole
@@ -48,7 +49,7 @@ def test_chunking_does_not_matter(model, seed):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_chunking_does_not_matter_within_turns(model, seed):
     random = Random(seed)
-    turns = random_turns(random)
+    turns = random_turns(model, random)
     together, apart, updates = model.stream(), model.stream(), []
     for turn in turns:
         updates += [update for piece in split(random, turn.text, 4) for update in apart.feed(piece, turn.speaker)]
@@ -60,7 +61,7 @@ def test_chunking_does_not_matter_within_turns(model, seed):
 @pytest.mark.parametrize("seed", SEEDS)
 def test_neighbours_do_not_matter(model, seed):
     random = Random(seed)
-    texts = [messy_story(random, random.randrange(30)) for _ in range(6)]
+    texts = [messy_story(model, random, random.randrange(30)) for _ in range(6)]
     alone = [model.resolve(text).updates for text in texts]
     assert [result.updates for result in model.resolve_many(texts)] == alone
 
@@ -98,7 +99,7 @@ def test_restoring_does_not_matter(model, seed, singletons):
     model = model.with_options(singletons=singletons)
     steady, restored = model.stream("d"), model.stream("d")
     blob = restored.to_bytes()
-    for turn in random_turns(Random(seed)):
+    for turn in random_turns(model, Random(seed)):
         expected, updates = model.feed_many([(steady, turn), (restored, turn)])
         assert updates == expected
         blob = restored.to_bytes() if updates else blob
@@ -113,13 +114,16 @@ HOSTILE = {
     "spaces": lambda random: " " * 3000,
     "letters": lambda random: "a" * 3000,
     "emoji": lambda random: "😀" * 20,
+    "Persian names": lambda random: "آقای {} {} گفت که او به {} رفت. ".format(*map(new_persian_name, [random] * 3)),
+    "Persian letters": lambda random: "ب" * 1500 + "\u0640\u200f" * 750,
 }
 
 
 @pytest.mark.parametrize("kind", HOSTILE)
-def test_state_and_updates_are_bounded(resolver, kind):
+def test_state_and_updates_are_bounded(request, resolver, kind):
+    resolver = request.getfixturevalue("persian") if "Persian" in kind else resolver.with_options(scheme="gum")
     assert resolver.max_snapshot_bytes <= 256 * 1024
-    small = resolver.with_options(scheme="gum", slots=8, long_term=8)
+    small = resolver.with_options(slots=8, long_term=8)
     random, stream, segments = Random(0), small.stream("d" * 1024), 0
     for at in range(150):
         updates = stream.feed(HOSTILE[kind](random), speaker=f"{at:0128}")
@@ -132,7 +136,7 @@ def test_state_and_updates_are_bounded(resolver, kind):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_nothing_is_dropped_and_updates_are_consistent(model, seed):
-    text = messy_story(Random(seed), 90)
+    text = messy_story(model, Random(seed), 90)
     result = model.resolve(text)
     updates = result.updates
     assert [update.segment for update in updates] == list(range(len(updates)))

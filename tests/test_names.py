@@ -36,10 +36,19 @@ def crowd(count):
         ("Emma’s friend Harriet", "HARRIET"),
         ("my dear emma", "Emma"),
         ("آقاي علي كريمي", "آقای علی کریمی"),
+        ("حجت\u200cالاسلام والمسلمین سیدحسن احمدی\u200cنژاد", "حجت الاسلام سید حسن احمدینژاد"),
+        ("«اکبر هاشمی رفسنجانی»", "هاشمی رفسنجانی"),
     ],
 )
 def test_spellings_of_one_name(text, same_as):
     assert name_key(text, True) == name_key(same_as, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "named"), [("فرماندار اندیمشک", False), ("امام جمعه قم", False), ("امام خمینی", True), ("قاضی زاده", True)]
+)
+def test_a_persian_office_is_no_name(text, named):
+    assert bool(name_key(text, True)[0]) == named
 
 
 @pytest.mark.parametrize(

@@ -111,8 +111,10 @@ def test_an_encoder_as_wide_takes_the_heads_and_learns_from_their_vectors(tmp_pa
     document = Document("d", TEXT, {"litbank": CROSSED, "mine": CROSSED}, language="en")
     fresh, trained = from_encoder(str(wide), 2, "m", [document], 0), load_model("en")
     assert take_over_heads(fresh, trained)
-    # Starts, then ends: litbank's rows, and the default scheme's for the new one.
-    assert torch.equal(fresh.network.detector.boundary.weight, trained.network.detector.boundary.weight[[2, 0, 5, 3]])
+    # Starts, then ends: litbank's rows, and the default scheme's for the new ones.
+    assert torch.equal(
+        fresh.network.detector.boundary.weight, trained.network.detector.boundary.weight[[2, 0, 0, 0, 5, 3, 3, 3]]
+    )
 
     corpus = write(tmp_path / "c.jsonl", [document])
     assert train(corpus, "--encoder", wide, "--output", tmp_path / "m", "--subwords", 20) == 0

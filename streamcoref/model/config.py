@@ -5,6 +5,8 @@ from typing import Any, Self
 
 from streamcoref.text.segments import Windows
 
+GIVEN = "/given"  # after a scheme's name: its output for mentions that the caller gives
+
 
 @dataclass(frozen=True)
 class EncoderConfig:
@@ -36,7 +38,7 @@ class ModelConfig:
     windows: Windows = field(default_factory=Windows)
     temperature: float = 1.0  # calibrates the confidences
     script: str = "LATIN"  # as the Unicode names of its letters begin
-    auxiliary: dict[str, float] = field(default_factory=dict)  # schemes of other languages, for training only
+    auxiliary: dict[str, float] = field(default_factory=dict)  # outputs that are no scheme of the user's
     base: Base | None = None
 
     @property
@@ -47,6 +49,11 @@ class ModelConfig:
     def trained_schemes(self) -> dict[str, float]:
         """In the order of the network's outputs."""
         return self.thresholds | self.auxiliary
+
+    def output(self, scheme: str, given: bool = False) -> int:
+        """Where a scheme has no singletons, that a mention is given says that it corefers, so it is read apart."""
+        names = list(self.trained_schemes)
+        return names.index(scheme + GIVEN if given and scheme + GIVEN in names else scheme)
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:

@@ -68,7 +68,7 @@ class Describer(nn.Module):
         self.outlook = Linear(_VECTOR, SIZE_BUCKETS + 2)
         self.traits = Linear(_TRAITS, len(TYPES) + 2)
 
-    def forward(self, hidden: Tensor, first: Tensor, last: Tensor, scheme: int) -> Description:
+    def forward(self, hidden: Tensor, first: Tensor, last: Tensor, scheme: Tensor) -> Description:
         steps = torch.arange(MAX_SPAN, device=hidden.device)
         inside = steps <= (last - first)[:, None]
         members = torch.minimum(first[:, None] + steps, last[:, None])
@@ -79,6 +79,6 @@ class Describer(nn.Module):
         )
         joined = torch.cat([hidden.index_select(0, first), hidden.index_select(0, last), attended], -1)
         vector, traits = self.project(joined).split([_VECTOR, _TRAITS], -1)
-        vector = gelu(vector + self.scheme.weight[scheme] + self.length(bucket(last - first, 11)))
+        vector = gelu(vector + self.scheme(scheme) + self.length(bucket(last - first, 11)))
         query, key = self.roles(vector).float().chunk(2, -1)
         return Description(vector, query, key, self.outlook(vector).float(), self.traits(gelu(traits)).float())

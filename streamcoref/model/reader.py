@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from streamcoref.model.config import ModelConfig
 from streamcoref.model.mentions import MAX_SPAN, Boundaries, Description
 from streamcoref.model.network import Network
 from streamcoref.text._spans import describe_spans, select_spans
@@ -29,9 +30,9 @@ class Mentions:
 
 
 def _padded(spans: Ints, device: torch.device) -> Tensor:
-    """Firsts over lasts, in one of few lengths, because the CPU kernels are compiled and cached for each shape."""
+    """The columns as rows, in one of few lengths, because the CPU kernels are compiled and cached for each shape."""
     step = max(16, 1 << len(spans).bit_length() >> 3)
-    padded = np.zeros((2, len(spans) + -len(spans) % step), np.int64)
+    padded = np.zeros((spans.shape[1], len(spans) + -len(spans) % step), np.int64)
     padded[:, : len(spans)] = spans.T
     return torch.from_numpy(padded).to(device)
 
@@ -90,9 +91,11 @@ class Batch:
         parts = np.split(spans, spans[:, 0].searchsorted(self.bounds[1:-1]))
         return [part - start for part, start in zip(parts, self.bounds, strict=False)]
 
-    def describe(self, network: Network, hidden: Tensor, spans: list[Ints], scheme: int) -> list[Mentions]:
+    def describe(self, network: Network, hidden: Tensor, spans: list[Ints], outputs: list[int]) -> list[Mentions]:
+        """`spans` and `outputs` have an item for each segment."""
         joined = np.concatenate([found + offset for found, offset in zip(spans, self.bounds, strict=False)])
-        description = network.describer(hidden, *_padded(joined, hidden.device), scheme)
+        by_span = np.repeat(outputs, [len(found) for found in spans])
+        description = network.describer(hidden, *_padded(np.column_stack([joined, by_span]), hidden.device))
         outlook, traits = description.outlook.numpy(force=True), description.traits.numpy(force=True)
         parts = zip(
             *(field[: len(joined)].split([len(found) for found in spans]) for field in description), strict=True
@@ -114,12 +117,13 @@ def locate(segment: Segment, spans: Sequence[tuple[int, int]]) -> Ints:
 
 
 def read(
-    network: Network, device: torch.device, segments: Sequence[Segment], scheme: int, threshold: float
+    network: Network, config: ModelConfig, device: torch.device, segments: Sequence[Segment], scheme: str
 ) -> list[Mentions]:
     batch = Batch(segments)
     hidden = batch.encode(network, device)
-    spans = batch.detect(network, network.detector(hidden), scheme, threshold)
+    spans = batch.detect(network, network.detector(hidden), config.output(scheme), config.thresholds[scheme])
     for row, segment in enumerate(segments):
         if segment.supplied is not None:
             spans[row] = locate(segment, [(start, end) for start, end, _ in segment.supplied])
-    return batch.describe(network, hidden, spans, scheme)
+    outputs = [config.output(scheme, segment.supplied is not None) for segment in segments]
+    return batch.describe(network, hidden, spans, outputs)

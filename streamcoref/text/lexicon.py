@@ -35,7 +35,7 @@ _ROLES = {
     Role.OTHER_PRONOUN: "it its itself we us our ours ourselves they them their theirs themselves "
     "او وی ایشان ما آن آنها آنان اینها خود خویش",
     Role.PERIOD: ".",
-    Role.TERMINATOR: "! ? ؟ …",
+    Role.TERMINATOR: "! ? …",
     Role.DOUBLE_QUOTE: '"',
     Role.SINGLE_QUOTE: "'",
     Role.OPENER: "( [ - — –",
@@ -46,9 +46,10 @@ ROLES = {word: role for role, listing in _ROLES.items() for word in listing.spli
 _TITLES = {
     Title.NEUTRAL: "dr doctor prof professor rev reverend captain capt colonel col major general gen lieutenant lt "
     "sergeant sgt admiral president senator sen governor gov judge justice minister prime secretary chancellor "
-    "mayor inspector detective officer cousin دکتر مهندس استاد",
+    "mayor inspector detective officer cousin دکتر مهندس استاد حضرت شهید مرحوم پروفسور ژنرال",
     Title.MISTER: "mr mister monsieur herr signor señor آقای آقا",
-    Title.MALE: "sir lord master uncle king prince duke earl count baron squire father brother pope emperor",
+    Title.MALE: "sir lord master uncle king prince duke earl count baron squire father brother pope emperor "
+    "سید سردار سرهنگ سرتیپ شیخ حاج حجت الاسلام والمسلمین آیت الله جناب",
     Title.MISSUS: "mrs madame mme frau signora señora",
     Title.MISS: "miss mademoiselle mlle fräulein fraulein signorina señorita",
     Title.FEMALE: "ms madam lady dame aunt queen princess duchess countess baroness mother sister empress خانم بانو",
@@ -76,7 +77,7 @@ HEADINGS = words(
 _VARIANTS = str.maketrans(
     dict.fromkeys("“”„‟«»", '"')
     | dict.fromkeys("‘’‚‛`´", "'")
-    | {"ي": "ی", "ى": "ی", "ك": "ک", "ۀ": "ه", "\u200c": " "}
+    | {"ي": "ی", "ى": "ی", "ك": "ک", "ۀ": "ه", "\u200c": " ", "؟": "?", "؛": ";", "،": ","}
     | {chr(zero + digit): str(digit) for zero in (0x660, 0x6F0) for digit in range(10)}
     | dict.fromkeys([*map(chr, range(0x64B, 0x653)), "\u0640", "\u0654", "\u0670"], "")
     | dict.fromkeys("\u00ad\u061c\u200b\u200d\u200e\u200f\u202a\u202b\u202c\u2060\u2066\u2067\u2068\u2069\ufeff", "")
@@ -84,7 +85,7 @@ _VARIANTS = str.maketrans(
 
 
 def normalize(text: str) -> str:
-    """One spelling for quotes, digits, accents and Persian letters, with no invisible marks."""
+    """One spelling for quotes, digits, accents, and Persian letters and punctuation, with no invisible marks."""
     return unicodedata.normalize("NFC", text).translate(_VARIANTS)
 
 

@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from streamcoref.text.lexicon import FORMAL_NAMES, TITLES, Title, digest, normalize, words
+from streamcoref.text.persian import is_persian, personal_name
+
+NameKey = tuple[int, int, int, int, int, bool]
 
 MAX_NAME_BYTES = 64
 LEAST_RANK = {"pronoun": 0, "nominal": 1, "name": 2}
@@ -82,7 +85,8 @@ def _personal_name(text: str) -> list[re.Match[str]]:
 
 def plain_name(text: str) -> str:
     """Lower-cased words, without punctuation, a leading "the" or a possessive ending."""
-    found = _WORD.findall(_POSSESSIVE.sub("", normalize(text)).lower())
+    text = normalize(text)
+    found = _WORD.findall((_POSSESSIVE.sub("", text) if "'" in text else text).lower())
     return " ".join(found[1:] if found[:1] == ["the"] else found)
 
 
@@ -97,22 +101,43 @@ def spellings(text: str) -> Iterator[str]:
         name = name[1:] if len(name) > 2 and name[0].lower() in TITLES else []
 
 
+def _whole_key(text: str) -> NameKey:
+    key = digest(plain_name(text))
+    return key, key, 0, 0, Title.NONE, False
+
+
+def _stem(letters: str) -> int:
+    return digest(letters) % 0xFFFF + 1
+
+
+def _persian_key(text: str, person: bool) -> NameKey:
+    """All zero for a description. Given names and surnames may each be two words, so the last two words count."""
+    title, names = personal_name(text)
+    if not (person or (names and title in (Title.MISTER, Title.FEMALE))):
+        return _whole_key(text)
+    if not names:
+        return 0, 0, 0, 0, Title.NONE, False
+    first, last = names[-2:][0], names[-1]
+    return digest(first), digest(last), 0, _stem(first[-STEM_LETTERS:]), title, True
+
+
 @lru_cache(2048)
-def name_key(text: str, person: bool) -> tuple[int, int, int, int, int, bool]:
+def name_key(text: str, person: bool) -> NameKey:
     """The fields of a Name in ext/records.pxd, and whether it is one person's. Other names match only whole."""
     text = normalize(text)
+    if is_persian(text):
+        return _persian_key(text, person)
     short = core(text)
     parts = [word[0].lower() for word in _personal_name(short)]
     titles = [TITLES[part] for part in parts[:-1] if part in TITLES]
     if not parts or not (person or (titles and max(titles) > Title.NEUTRAL)):
-        key = digest(plain_name(text))
-        return key, key, 0, 0, Title.NONE, False
+        return _whole_key(text)
     names = [part for part in parts[:-1] if part not in TITLES and part not in _PARTICLES and len(part) > 1]
     first = names[0] if names else parts[-1]
     marks = [part for part in parts[:-1] if len(part) == 1] + _GENERATION.findall(text.lower())
     marks += [] if names else _SEAT.findall(short)
     mark = digest(" ".join(marks)) if marks else 0
-    stem = digest(FORMAL_NAMES.get(first, first)[:STEM_LETTERS]) % 0xFFFF + 1
+    stem = _stem(FORMAL_NAMES.get(first, first)[:STEM_LETTERS])
     return digest(first), digest(parts[-1]), mark, stem, max(titles, default=Title.NONE), True
 
 
@@ -133,7 +158,7 @@ def display_name(text: str, kind: str, person: bool) -> tuple[int, str]:
     if kind != "name":
         return LEAST_RANK[kind], shorten(text)
     first, last, mark, _, _, personal = name_key(text, person)
-    name = _personal_name(text) if personal else []
+    name = _personal_name(text) if personal and not is_persian(text) else []
     if name and not text.islower():
         text = text[name[0].start() : len(text) if mark else name[-1].end()]
     full = first != last if personal else " " in text and text.split()[0].lower() not in _EPITHETS

@@ -12,7 +12,7 @@ LETTERS_JUDGED = 400
 CODE_POINTS_JUDGED = 2400
 FEWEST_IN_A_TURN = 24  # a flushed greeting in another language says nothing of the document
 FOREIGN_SHARE = 0.75
-SHIPPED_FOR = {"LATIN": "en"}
+SHIPPED_FOR = {"LATIN": "en", "ARABIC": "fa"}
 
 _LETTER = re.compile(r"[^\W\d_]")
 

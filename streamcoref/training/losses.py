@@ -1,5 +1,6 @@
 """One example's loss: finding mentions, describing them and linking them, in each scheme that it has."""
 
+from functools import partial
 from random import Random
 
 import numpy as np
@@ -30,35 +31,29 @@ def _binary_loss(logits: Tensor, targets: Tensor) -> Tensor:
 
 class Objective:
     def __init__(self, model: Model, guide: Model | None, device: torch.device) -> None:
-        self.guide = guide
+        self.network, self.config, self.guide, self.device = model.network, model.config, guide, device
+        self.features = feature_table().to(device)
+        self.low_precision = partial(torch.autocast, device.type, torch.bfloat16, device.type == "cuda" or CPU_HAS_BF16)
         if guide:
             guide.network.to(device)
-        self.network, self.thresholds, self.device = model.network, model.config.trained_schemes, device
-        self.features = feature_table().to(device)
 
     def __call__(self, example: Example, random: Random, progress: float) -> dict[str, Tensor]:
         network, batch = self.network, example.batch
-        low_precision = torch.autocast(self.device.type, torch.bfloat16, self.device.type == "cuda" or CPU_HAS_BF16)
-        with low_precision:
+        with self.low_precision():
             hidden = batch.encode(network, self.device)
             boundaries = network.detector(hidden)
-        tables = network.pairs.tables(self.features)
-        losses = dict.fromkeys(("mentions", "traits", "links"), hidden.new_zeros(()))
-        if self.guide and guidance(progress) and example.language == self.guide.config.language:
-            with low_precision:
+            losses = dict.fromkeys(("mentions", "traits", "links"), hidden.new_zeros(()))
+            if self.guide and guidance(progress) and example.language == self.guide.config.language:
                 losses["imitation"] = guidance(progress) * imitation_loss(self.guide, example, hidden)
-        for name, entities in example.clusters.items():
-            scheme, follow_gold = list(self.thresholds).index(name), random.random() >= OWN_MISTAKES
-            with low_precision:
-                losses["mentions"] = losses["mentions"] + _detection_loss(network, batch, boundaries, scheme, entities)
-                with torch.no_grad():
-                    detected = batch.detect(network, boundaries, scheme, self.thresholds[name])
-                spans = np.concatenate([own + start for own, start in zip(detected, batch.bounds, strict=False)])
-                chosen = {(first, last) for first, last in spans.tolist()}.union(entities if follow_gold else ())
-                if not chosen:
-                    continue
-                ordered = sorted(chosen, key=text_order)
-                found = batch.describe(network, hidden, batch.share_out(np.array(ordered)), scheme)
+        tables = network.pairs.tables(self.features)
+
+        def add_memory_losses(spans: set[Span], entities: dict[Span, int], output: int, follow_gold: bool) -> None:
+            if not spans:
+                return
+            ordered = sorted(spans, key=text_order)
+            shares = batch.share_out(np.array(ordered))
+            with self.low_precision():
+                found = batch.describe(network, hidden, shares, [output] * len(shares))
             found = [mentions for mentions in found if len(mentions.spans)]
             # A wrongly detected span is an entity of its own.
             gold = torch.tensor([entities.get(span, -1 - at) for at, span in enumerate(ordered)], device=self.device)
@@ -66,6 +61,18 @@ class Objective:
             labels = torch.tensor([example.traits.get(span, Traits()) for span in ordered], device=self.device)
             traits = torch.cat([mentions.description.traits for mentions in found])
             losses["traits"] = losses["traits"] + _trait_loss(traits, labels)
+
+        for scheme, entities in example.clusters.items():
+            output, follow_gold = self.config.output(scheme), random.random() >= OWN_MISTAKES
+            with self.low_precision():
+                losses["mentions"] = losses["mentions"] + _detection_loss(network, batch, boundaries, output, entities)
+                with torch.no_grad():
+                    detected = batch.detect(network, boundaries, output, self.config.trained_schemes[scheme])
+            spans = np.concatenate([own + start for own, start in zip(detected, batch.bounds, strict=False)])
+            chosen = {(first, last) for first, last in spans.tolist()}.union(entities if follow_gold else ())
+            add_memory_losses(chosen, entities, output, follow_gold)
+            if (given := self.config.output(scheme, given=True)) != output:
+                add_memory_losses(set(entities), entities, given, not follow_gold)
         return losses
 
 

@@ -8,7 +8,7 @@ from tokenizers import Tokenizer
 
 from streamcoref.corpora.document import Document
 from streamcoref.errors import ModelError
-from streamcoref.model.config import Base, EncoderConfig, ModelConfig
+from streamcoref.model.config import GIVEN, Base, EncoderConfig, ModelConfig
 from streamcoref.model.folder import Model
 from streamcoref.model.hub import ENCODER_FILES, encoder_checksum, encoder_weights, fetch
 from streamcoref.model.network import Network
@@ -26,6 +26,8 @@ def from_encoder(encoder: str, rank: int, name: str, documents: list[Document], 
     language = documents[0].language
     native = [document for document in documents if document.language == language]
     thresholds = _thresholds(native)
+    foreign = {scheme: least for scheme, least in _thresholds(documents).items() if scheme not in thresholds}
+    given = {scheme + GIVEN: 0.0 for scheme, least in thresholds.items() if least == THRESHOLD_WITHOUT_SINGLETONS}
     scripts = count_scripts(letter for document in native for letter in document.text[:200])
     local = Path(encoder).is_dir()
     base = Base(str(folder.resolve()) if local else encoder, None if local else folder.name, encoder_checksum(folder))
@@ -35,7 +37,7 @@ def from_encoder(encoder: str, rank: int, name: str, documents: list[Document], 
         thresholds,
         EncoderConfig(**sizes, adapter_rank=rank),
         script=max(scripts, key=scripts.__getitem__, default="LATIN"),
-        auxiliary={scheme: least for scheme, least in _thresholds(documents).items() if scheme not in thresholds},
+        auxiliary=foreign | given,
         base=base if rank else None,
     )
     torch.manual_seed(seed)

@@ -16,6 +16,7 @@ from streamcoref.baselines.sahlani import persian
 from streamcoref.corpora.document import Document, Span
 from streamcoref.model.hub import fetch
 from streamcoref.text.documents import Text
+from streamcoref.text.persian import split_words
 from streamcoref.text.records import TOKEN, Ints, Records
 from streamcoref.text.segments import Segmenter, Windows
 from streamcoref.text.vocabulary import Vocabulary
@@ -100,7 +101,7 @@ def _speakers(
         if not number or sentence != sentences[number - 1]:
             subject = speaker = -1
         elif subject >= 0 and (colon := text.find(":", spans[number - 1][0], start)) >= 0:
-            before = persian.split(text[max(colon - _VERB_REACH, starts[sentence]) : colon])
+            before = split_words(text[max(colon - _VERB_REACH, starts[sentence]) : colon])
             speaker = subject if persian.SPEECH_VERBS.intersection(before) else speaker
         if subject < 0 or (phrase.type in ("he", "name", "role") and phrases[subject].type not in persian.ANIMATE):
             subject = number
