@@ -3,10 +3,12 @@
 import json
 import time
 from importlib.resources import files
+from random import Random
 
 import jsonschema
 import msgpack
 import pytest
+import texts
 from pipeline import chunks_of, cut, offline, plain, sentences, story
 
 from streamcoref.kafka import decode_update, wire
@@ -148,6 +150,19 @@ def test_a_script_that_the_model_cannot_read_ends_only_its_own_document(pipeline
     assert endings(updates["chunked"]) == [("error", 10 * len(foreign))]
     assert endings(updates["whole"]) == [("error", 0), ("end", 9)]
     assert causes(pipeline) == ["script", "closed", "script"]
+
+
+def test_a_persian_daemon_equals_the_offline_result_and_refuses_english(pipeline, start, persian):
+    chunks = chunks_of(cut(texts.story(Random(0), 40, language="fa"), 300))
+    daemon = start("--max-streams", 0, resolver=persian)
+    pipeline.send("خبر", *chunks[:4])
+    daemon.drain()
+    pipeline.send("خبر", *chunks[4:])
+    pipeline.send("english", {"text": TEXT})
+    updates = daemon.drain()["خبر"]
+    assert plain(updates) == plain(offline(persian, "خبر", chunks))
+    assert any(update.entities for update in updates)
+    assert causes(pipeline) == ["script"]
 
 
 def test_a_tombstone_erases_the_document_and_tells_consumers(pipeline, start):
