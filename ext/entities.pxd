@@ -19,4 +19,4 @@ cdef struct Entity:
     uint8_t bulky
     uint8_t parked
     int8_t gender  # votes for female less votes for male
-    uint8_t has_kin  # was mentioned beside someone else of its surname
+    uint8_t has_kin  # was mentioned near someone else of its surname

@@ -14,6 +14,7 @@ cdef enum Trust:  # as in streamcoref/memory/tables.py
 cdef enum:
     SETTLED = 8  # uses after which a surname alone is evidently how the text calls someone
     SURE_VOTES = 3
+    NEARBY = 300  # subwords
     LONE_BEARER = 4  # uses of a full name within which a relative would have come up beside it
 
 
@@ -80,7 +81,7 @@ cdef inline Match compare(const Name* a, const Name* b) noexcept nogil:
         return CONFLICT
     if min(a.title, b.title) == MISSUS and max(a.title, b.title) == MISS:
         return CONFLICT
-    if a.title == b.title == MISSUS and a.last != b.last:
+    if a.title == b.title == MISSUS and a.last != b.last and a.first != b.first:
         return CONFLICT
     if is_full(a) and is_full(b):
         return SAME_GIVEN_NAME if a.last == b.last and a.stem == b.stem else CONFLICT
@@ -161,7 +162,7 @@ cdef inline Match same_person(const Entity* a, const Entity* b) noexcept nogil:
 
 cdef inline bint share_surname(const Entity* a, const Entity* b) noexcept nogil:
     cdef int one, other
-    for one in range(NAMES):
+    for one in range(NAMES if a.personal and b.personal else 0):
         for other in range(NAMES):
             if a.names[one].last and a.names[one].last == b.names[other].last:
                 return True

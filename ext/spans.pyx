@@ -7,6 +7,7 @@ import numpy as np
 
 from streamcoref.text import names
 from streamcoref.text.records import CLUE, TRACE
+from streamcoref.text.speakers import speaker_key
 
 cpdef enum:
     MAX_MENTION_BYTES = 300  # an unreported mention waits in the snapshot, so its text must be short
@@ -26,7 +27,7 @@ cdef Py_ssize_t utf8_size(str text, Py_ssize_t start, Py_ssize_t end) noexcept:
 
 
 cdef inline bint ends_possessive(const Token* last) noexcept nogil:
-    return last.role == CLITIC_S and (last - 1).role == SINGLE_QUOTE
+    return last.role == CLITIC and (last - 1).role == SINGLE_QUOTE
 
 
 def select_spans(str text, const Token[::1] tokens, const int64_t[:, ::1] spans, const float[::1] scores):
@@ -43,6 +44,8 @@ def select_spans(str text, const Token[::1] tokens, const int64_t[:, ::1] spans,
         start, end = tokens[first].start, tokens[last].end
         if tokens[first].paragraph != tokens[last].paragraph:
             continue
+        if last + 1 < tokens.shape[0] and tokens[last + 1].role == CLITIC and text[tokens[last + 1].start] > "z":
+            continue  # a Persian ending belongs to the word before it
         if 4 * (end - start) > MAX_MENTION_BYTES and utf8_size(text, start, end) > MAX_MENTION_BYTES:
             continue
         for at in range(count):
@@ -72,7 +75,7 @@ cdef void trace_words(Trace* trace, const Token* first, const Token* last) noexc
         last -= 2
     if first.start == last.start and (first.role == DEMONSTRATIVE or FIRST_PERSON <= first.role <= OTHER_PRONOUN):
         trace.role = first.role
-    elif last - first == 1 and first.role == SINGLE_QUOTE and last.role == CLITIC_S:  # the "us" of "let's"
+    elif last - first == 1 and first.role == SINGLE_QUOTE and last.role == CLITIC:  # the "us" of "let's"
         trace.role = OTHER_PRONOUN
     elif first.start != last.start and (first.role == DETERMINER or first.role == DEMONSTRATIVE):
         token += 1
@@ -124,7 +127,7 @@ def describe_spans(segment, const int64_t[:, ::1] spans, const float[:, ::1] tra
         trace_words(trace, first, last)
         read_traits(trace, clue, first, &traits[at, 0])
         clue.bulky = utf8_size(text, first.start, last.end) > MAX_NAME_BYTES
-        if first.shape >= OPENS_TURN and text[first.start:last.end] == segment.speakers[trace.speaker]:
+        if first.shape >= OPENS_TURN and speaker_key(text[first.start:last.end]) == trace.speaker:
             trace.kind, trace.role, clue.type = NAME, FIRST_PERSON, PERSON  # a typed label stands for its speaker
         if trace.kind == NAME:
             key = name_key(text[first.start:last.end], clue.type == PERSON)

@@ -38,18 +38,21 @@ cdef class Step(Walk):
     cdef void find_kin(self, int owner) noexcept nogil:
         cdef int at
         for at in range(self.size):
-            if at != owner and self.scratch[at].fresh and share_surname(&self.entities[at], &self.entities[owner]):
-                self.entities[at].has_kin = self.entities[owner].has_kin = True
+            if at != owner and not self.scratch[at].gone and self.now - self.entities[at].seen < NEARBY:
+                if share_surname(&self.entities[at], &self.entities[owner]):
+                    self.entities[at].has_kin = self.entities[owner].has_kin = True
 
     cdef void merge_newcomer(self, int owner) noexcept nogil:
-        """Someone who is described, and then named as only one known person can be, is that person."""
+        """Someone who is described, and then named as only one long-known person can be, is that person."""
         cdef int at, found = NOBODY
+        if self.entities[owner].count == 1 or self.core.min_confidence > 0.5:
+            return
         for at in range(self.size):
             if at != owner and not self.scratch[at].gone and same_person(&self.entities[at], &self.entities[owner]):
                 if found != NOBODY:
                     return
                 found = at
-        if found != NOBODY:
+        if found != NOBODY and name_uses(&self.entities[found]) >= SETTLED:
             self.join(owner, found)
 
     cdef void merge_by(self, Match part, int owner) noexcept nogil:

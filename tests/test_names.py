@@ -37,11 +37,26 @@ def crowd(count):
         ("my dear emma", "Emma"),
         ("آقاي علي كريمي", "آقای علی کریمی"),
         ("حجت\u200cالاسلام والمسلمین سیدحسن احمدی\u200cنژاد", "حجت الاسلام سید حسن احمدینژاد"),
-        ("«اکبر هاشمی رفسنجانی»", "هاشمی رفسنجانی"),
+        ("«محمد رضا پور محمدی»، وزیر نیرو", "محمدرضا پورمحمدی"),
+        ("حضرت آیت\u200cالله خامنه\u200cای", "امام خامنه ای"),
+        ("John Smith, Chairman and CEO of Acme", "John Smith"),
     ],
 )
 def test_spellings_of_one_name(text, same_as):
     assert name_key(text, True) == name_key(same_as, True)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("اکبر هاشمی رفسنجانی", "محسن هاشمی رفسنجانی"),
+        ("محمد رضا احمدی", "علی رضا احمدی"),
+        ("آقای راد", "خانم راد"),
+        ("Ada, Charles and Mary", "Ada"),
+    ],
+)
+def test_different_names(one, other):
+    assert name_key(one, True) != name_key(other, True)
 
 
 @pytest.mark.parametrize(
@@ -75,6 +90,7 @@ def test_display_names(text, kind, name):
         ("Zillah\n(our housekeeper)", "Zillah", True),
         ("poor dear Jane", "Jane", True),
         ("Ada, Charles and Mary", "Ada", False),
+        ("Alice, the Hatter and the Hare", "Alice", False),
         ("Ada's friend", "Ada", False),
         ("the mayor of Paris", "Paris", False),
         ("apples, pears", "apples", False),
@@ -119,15 +135,22 @@ def test_a_full_name_merges_its_parts(fiction):
     assert entity.name == "Harriet Smith"
 
 
-@pytest.mark.parametrize(("meeting", "one"), [("It rained.", True), ("Mrs. Hale gave Clara Hale a book.", False)])
+@pytest.mark.parametrize(("meeting", "one"), [("It rained.", True), ("Mrs. Hale came in.", False)])
 def test_the_only_bearer_of_a_surname_is_one_person_and_relatives_are_two(fiction, meeting, one):
     titled, given = ["Mrs. Hale cooked, and she sang."] * 9, ["Clara sewed, and she sang."] * 9
     full = "Clara Hale wrote, and she sang."
     stream = fiction.with_options(slots=4, eviction="lru").stream()
-    updates = turns(stream, *titled, crowd(12), *given, full, meeting, *[full] * 4)
+    updates = turns(stream, *titled, crowd(50), *given, full, meeting, *[full] * 4)
     ids = {mention.text: entity.id for entity in EntityTable(updates).entities() for mention in entity.mentions}
     assert ids["Clara"] == ids["Clara Hale"]
     assert (ids["Clara"] == ids["Mrs. Hale"]) == one
+
+
+def test_a_newcomer_is_not_merged_into_someone_barely_known(fiction):
+    updates = turns(fiction.stream(), "Mr. Baker is sixty.", "A boy came in. The boy was called Baker. He was six.")
+    assert not any(update.merged for update in updates)
+    strict = fiction.with_options(min_confidence=0.999)
+    assert len(set(entity_of(strict.resolve("Dr. Patel examined the boy. Mr. Patel paid.")).values())) == 3
 
 
 def test_the_narrator_outlasts_a_crowd(fiction):

@@ -7,8 +7,9 @@ from random import Random
 import pytest
 from texts import spans_of, story
 
-from streamcoref import InputError, ScriptError
+from streamcoref import Aliases, InputError, ScriptError
 from streamcoref.cli import main
+from streamcoref.text.speakers import typed_label
 
 NEWS = (
     "به گزارش خبرنگار ما، علی کریمی وزیر نیرو امروز به شیراز سفر کرد. وی در جمع خبرنگاران گفت: «سد تازه در سال ۱۴۰۳ "
@@ -77,6 +78,27 @@ def test_aliases(persian):
     result = persian.resolve(text, aliases={"IR": ["ایران", "جمهوری اسلامی ایران"]})
     (country,) = [entity for entity in result.entities if entity.alias_id]
     assert country.name == "ایران" and {"جمهوری اسلامی ایران", "ايران"} <= {m.text for m in country.mentions}
+
+
+@pytest.mark.parametrize(
+    ("listed", "written"), [("سید علی خامنه\u200cای", "سیدعلی خامنه ای"), ("رئیسی", "رییسی، وزیر نفت")]
+)
+def test_aliases_as_people_type_them(tmp_path, listed, written):
+    (tmp_path / "names.csv").write_text(f"۱،{listed}\n", "utf-8")
+    assert Aliases(tmp_path / "names.csv").find(written)
+
+
+def test_typed_speakers(persian):
+    lines = "مجری: من یک پرسش دارم.", "آقای علی رضایی : من وزیر هستم.", "مجری: من شنیدم.", "آقاي علي رضايي: من رفتم."
+    text = "\n".join(lines)
+    host, guest, host_again, guest_again = spans_of(text, *["من"] * 4)
+    said = [[m[:2] for m in entity.mentions if m.text == "من"] for entity in persian.resolve(text).entities]
+    assert [own for own in said if own] == [[host, host_again], [guest, guest_again]]
+
+
+@pytest.mark.parametrize("line", ["وی افزود: ", "وزیر نیرو اظهار داشت: ", "کریمی می\u200cگوید: ", "منبع: "])
+def test_reported_speech_and_headings_are_no_labels(line):
+    assert typed_label(line, 0, len(line)) is None
 
 
 def test_each_model_names_the_other(resolver, persian):

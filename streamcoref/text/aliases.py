@@ -15,7 +15,7 @@ from streamcoref.files import read_lines
 from streamcoref.text.names import plain_name, shorten, spellings
 
 MAX_ALIAS_ID = 256  # code points
-_DELIMITER = re.compile(r"[\t;,]")
+_DELIMITER = re.compile(r"[\t;,،؛]")
 _HEADERS = ("id", "alias_id")
 
 
@@ -99,6 +99,8 @@ def _read_file(path: str | os.PathLike[str]) -> Iterator[tuple[str, list[str]]]:
             names = [name for name in names if name]
             if bool(alias_id) != bool(names):
                 raise InputError(f"{path}: line {rows.line_num}: a row must be an id and then one or more names")
+            if rows.line_num <= len(opening) and any(name in _HEADERS for name in names):
+                raise InputError(f"{path}: line {rows.line_num}: the id must be the first column")
             if names and alias_id.lower() not in _HEADERS:
                 yield alias_id, names
     except csv.Error as error:

@@ -8,7 +8,7 @@ from enum import IntEnum
 class Role(IntEnum):
     """As in ext/records.pxd."""
 
-    PLAIN, DETERMINER, DEMONSTRATIVE, ABBREVIATION, CLITIC_S = range(5)
+    PLAIN, DETERMINER, DEMONSTRATIVE, ABBREVIATION, CLITIC = range(5)
     FIRST_PERSON, SECOND_PERSON, MASCULINE, FEMININE, OTHER_PRONOUN = range(5, 10)
     PUNCTUATION, PERIOD, TERMINATOR, DOUBLE_QUOTE, SINGLE_QUOTE, OPENER, CLOSER = range(10, 17)
 
@@ -27,7 +27,7 @@ _ROLES = {
     Role.DETERMINER: "the a an",
     Role.DEMONSTRATIVE: "this that these those",
     Role.ABBREVIATION: "mr mrs ms messrs mme mlle dr prof rev st mt capt col gen lt sgt gov sen rep hon vs",
-    Role.CLITIC_S: "s",
+    Role.CLITIC: "s ها های هایی ای ی",
     Role.FIRST_PERSON: "i me my mine myself من",
     Role.SECOND_PERSON: "you your yours yourself yourselves thou thee thy thine thyself تو شما",
     Role.MASCULINE: "he him his himself",
@@ -49,7 +49,7 @@ _TITLES = {
     "mayor inspector detective officer cousin دکتر مهندس استاد حضرت شهید مرحوم پروفسور ژنرال",
     Title.MISTER: "mr mister monsieur herr signor señor آقای آقا",
     Title.MALE: "sir lord master uncle king prince duke earl count baron squire father brother pope emperor "
-    "سید سردار سرهنگ سرتیپ شیخ حاج حجت الاسلام والمسلمین آیت الله جناب",
+    "سید سردار سرهنگ سرتیپ شیخ حاج جناب",
     Title.MISSUS: "mrs madame mme frau signora señora",
     Title.MISS: "miss mademoiselle mlle fräulein fraulein signorina señorita",
     Title.FEMALE: "ms madam lady dame aunt queen princess duchess countess baroness mother sister empress خانم بانو",
@@ -70,7 +70,8 @@ FORMAL_NAMES = {pet: group.split()[0] for group in _PET_NAMES.split(",") for pet
 # Words that start a line before a colon without naming who speaks.
 HEADINGS = words(
     "note notes nb ps tip tips hint warning caution example examples source sources step figure fig table chapter "
-    "part section subject date time from to cc re abstract keywords summary update edit title http https"
+    "part section subject date time from to cc re abstract keywords summary update edit title http https "
+    "منبع نکته توجه عکس موضوع تاریخ مثال خلاصه یادداشت فصل"
 )
 
 # Spellings that people use interchangeably.

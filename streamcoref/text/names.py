@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from streamcoref.text.lexicon import FORMAL_NAMES, TITLES, Title, digest, normalize, words
-from streamcoref.text.persian import is_persian, personal_name
+from streamcoref.text.persian import is_persian, personal_name, split_words, without_apposition
 
 NameKey = tuple[int, int, int, int, int, bool]
 
@@ -14,7 +14,14 @@ MAX_NAME_BYTES = 64
 LEAST_RANK = {"pronoun": 0, "nominal": 1, "name": 2}
 STEM_LETTERS = 4  # "Eliza" and "Elizabeth", "Phil" and "Philip"
 
-_LIST_GOES_ON = r"(?:\s[A-Z][\w.'’-]*,?)+\s(?:and|or|&)\s"
+_OFFICE = (
+    r"(?i:(?:co-?|vice-?)?(?:chair\w*|president|chief|director|founder|head|manag\w+|editor|executive|officer|owner"
+    r"|partner|professor|secretary|minister|senior|general|treasurer|counsel|leader|member|author|publisher|dean)\b)"
+)
+# "Ada, Charles and Mary" is a list, and "John Smith, Chairman and CEO" is not.
+_LISTED_WORD = rf"\s(?!{_OFFICE})[A-Z][a-z][\w.'’-]*"
+_LIST_GOES_ON = rf"(?:{_LISTED_WORD},?)+\s(?:and|or|&)(?:{_LISTED_WORD})+$"
+_MAY_BE_LIST = re.compile(r",\s(?!wh[oi]).*\s(?:and|or|&)\s")
 _ASIDE = re.compile(rf",(?!{_LIST_GOES_ON})\s|\s?[(\[;:—]|--|\s[-–]\s|\s(?:who|whom|whose|which|that|where|when)\s")
 # "A tall, thin man" goes on after its commas, and "the company, a maker of tools" does not.
 _ADJECTIVES = re.compile(
@@ -35,6 +42,8 @@ _SUFFIXES = words("jr sr esq")
 def core(text: str) -> str:
     """A mention without its relative clause, apposition or possessive ending, on one line."""
     text = " ".join(unicodedata.normalize("NFC", text).split())
+    if is_persian(text):
+        return without_apposition(text)
     adjectives = _ADJECTIVES.match(text)
     aside = _ASIDE.search(text, adjectives.end() if adjectives else 1)
     text = text[: aside.start()] if aside else text
@@ -47,7 +56,7 @@ def restates(outer: str, inner: str) -> bool:
     if not inner.rpartition(" ")[2][:1].isupper():
         return False
     if outer.startswith(inner):
-        return bool(_ASIDE.match(outer, len(inner)))
+        return bool(_ASIDE.match(outer, len(inner))) and not _MAY_BE_LIST.match(outer, len(inner))
     return inner[0].isupper() and _EPITHETS.issuperset(outer.removesuffix(inner).lower().split())
 
 
@@ -84,7 +93,9 @@ def _personal_name(text: str) -> list[re.Match[str]]:
 
 
 def plain_name(text: str) -> str:
-    """Lower-cased words, without punctuation, a leading "the" or a possessive ending."""
+    """Lower-cased words, without punctuation, a leading "the" or a possessive ending. Persian ones are joined."""
+    if not text.isascii() and is_persian(text):
+        return "".join(split_words(text))
     text = normalize(text)
     found = _WORD.findall((_POSSESSIVE.sub("", text) if "'" in text else text).lower())
     return " ".join(found[1:] if found[:1] == ["the"] else found)
@@ -95,6 +106,10 @@ def spellings(text: str) -> Iterator[str]:
     yield plain_name(text)
     if (short := core(text)) != text:
         yield plain_name(short)
+    if is_persian(short):
+        if len(parts := personal_name(short)[1]) > 1:
+            yield "".join(parts)
+        return
     name = [word[0] for word in _personal_name(normalize(short))]
     while name:
         yield plain_name(" ".join(name))
@@ -111,14 +126,14 @@ def _stem(letters: str) -> int:
 
 
 def _persian_key(text: str, person: bool) -> NameKey:
-    """All zero for a description. Given names and surnames may each be two words, so the last two words count."""
-    title, names = personal_name(text)
+    """All zero for a description. A long name often goes by its last two parts, so the others are its mark."""
+    title, names = personal_name(core(text))
     if not (person or (names and title in (Title.MISTER, Title.FEMALE))):
         return _whole_key(text)
     if not names:
         return 0, 0, 0, 0, Title.NONE, False
     first, last = names[-2:][0], names[-1]
-    return digest(first), digest(last), 0, _stem(first[-STEM_LETTERS:]), title, True
+    return digest(first), digest(last), digest("".join(names[:-2])) if names[2:] else 0, _stem(first), title, True
 
 
 @lru_cache(2048)

@@ -30,21 +30,44 @@ PEOPLE_NOUNS = listed(
     "دانشجویان بازیکنان هواداران کارگران کشاورزان شهروندان مسلمانان شهدا شهدای نیروهای مقامات کسانی بچهها"
 )
 _DESCRIBING = ROLE_NOUNS | PEOPLE_NOUNS | listed("این آن همین همه یک دو برخی")
+_OPENS_IN_PERSIAN = re.compile(r"\W*[\u0621-\u06cc]")
+_COMMA = re.compile(r"\W*[,،]")
 # Titles of several words, and "Imam" unless he leads Friday prayers, are as one honorific.
-_HONORIFIC = re.compile(r"^(?:حجت ?الاسلام(?: و ?المسلمین)?|آیت ?الله(?: العظمی)?|امام(?! جمعه))(?= )|\bسید(?=\w{3})")
-_NAME_ENDING = re.compile(r" (?=(?:زاده|نژاد|پور|نیا|فر|مهر|راد|وند|لو|خواه|پناه|آبادی|الله|الدین)\b)")
+_HONORIFIC = re.compile(r"\b(?:حجت ?الاسلام(?: و ?المسلمین| والمسلمین)?|آیت ?الله(?: العظمی)?|امام(?! جمعه))(?= )")
+_JOINED_HONORIFIC = re.compile(r"^سید(?=\w{3,} )")
+# Spaces inside one part of a name, which people also leave out: "محمد رضا", "احمدی نژاد", "پور محمدی".
+_SECOND_GIVEN_NAME = r" (?=(?:رضا|حسین|حسن|علی|جواد|باقر|مهدی|اکبر|اصغر|تقی|کاظم|صادق|جعفر) )"
+_INNER_SPACE = re.compile(rf"{_SECOND_GIVEN_NAME}| (?=(?:زاده|نژاد|نیا|وند|لو|آبادی|الله|الدین)\b|پور$)|(?<=\bپور) ")
 _LONGEST_NAME = 4  # words
+# A clause ends in its verb, so "the minister said:" is told from a speaker's label by its last word.
+_CLAUSE_END = re.compile(
+    r"(?:می)?(?:گفت|افزود|کرد|داشت|شد|داد|نوشت|پرسید|بود|ساخت|زد|آورد|نمود|فرمود)(?:ه|م|ی|یم|ید|ند)?"
+    r"|(?:می)?(?:گو?ی|افزای|کن|دار|شو|ده|نویس|پرس|فرمای|خوان)(?:د|م|یم|ند)|است|اند|هستند|از|که|زیر"
+)
 
 
 def is_persian(text: str) -> bool:
-    return any("\u0621" <= letter <= "\u06cc" for letter in text[:2])
+    return bool(_OPENS_IN_PERSIAN.match(text))
+
+
+def without_apposition(text: str) -> str:
+    """A name without the office that follows its comma. Other commas make lists."""
+    comma = _COMMA.search(text)
+    return text[: comma.start()] if comma and ROLE_NOUNS.intersection(split_words(text[comma.end() :])[:1]) else text
 
 
 def personal_name(text: str) -> tuple[Title, list[str]]:
-    """The title and the words of one person's name. There are no words for a description or a list."""
-    spelled = _HONORIFIC.sub("سید ", " ".join(split_words(text.partition("(")[0])))
-    names, title = _NAME_ENDING.sub("", spelled).split(), Title.NONE
+    """The title and the parts of one person's name. There are no parts for a description or a list."""
+    names, title = _HONORIFIC.sub("سید", " ".join(split_words(text.partition("(")[0]))).split(), Title.NONE
     while len(names) > 1 and names[0] in TITLES:
         title = max(title, TITLES[names.pop(0)])
+    bare, joined = _JOINED_HONORIFIC.subn("", " ".join(names))
+    names, title = _INNER_SPACE.sub("", bare).split(), max(title, Title.MALE) if joined else title
     named = 0 < len(names) <= _LONGEST_NAME and "و" not in names and names[0] not in TITLES
     return title, names if named and (title or names[0] not in _DESCRIBING) else []
+
+
+def can_be_label(text: str) -> bool:
+    """Whether what stands before a colon may name a speaker."""
+    words = split_words(text)
+    return 0 < len(words) <= _LONGEST_NAME and not _CLAUSE_END.fullmatch(words[-1])

@@ -42,6 +42,7 @@ _MEN = listed(
 )
 _WOMEN = listed("فاطمه زهرا مریم زینب معصومه سارا لیلا نرگس الهام مینا شیرین پروین فرشته مهناز نسرین سمیه طاهره")
 _TITLES = {word: title for word, title in TITLES.items() if not word.isascii()}
+_TITLES |= dict.fromkeys(listed("حجت الاسلام والمسلمین آیت الله"), Title.MALE)
 _GENDERS = (
     dict.fromkeys(_MEN | listed("مرد پسر پدر برادر شوهر پادشاه شاه پیرمرد"), MALE)
     | dict.fromkeys(_WOMEN | listed("زن دختر مادر خواهر ملکه پیرزن"), FEMALE)
