@@ -25,12 +25,15 @@ cdef class Step(Walk):
     cdef void merge(self) noexcept nogil:
         """A full name shows that whoever was known by a part of it is the same person."""
         cdef int mention
+        cdef bint full
         for mention in range(self.mentions):
             if self.traces[mention].kind != NAME or not self.trusts[mention]:
                 continue
-            self.find_kin(self.chosen[mention])
-            if is_full(&self.clues[mention].name):
+            full = is_full(&self.clues[mention].name)
+            if full:
                 self.merge_by(SAME_GIVEN_NAME, self.chosen[mention])
+            self.find_kin(self.chosen[mention])  # only now, or two halves of one person would be kin
+            if full:
                 self.merge_by(SAME_SURNAME, self.chosen[mention])
             elif name_uses(&self.entities[self.chosen[mention]]) == 1:
                 self.merge_newcomer(self.chosen[mention])
