@@ -14,7 +14,10 @@ from streamcoref.model.folder import SHIPPED
 PERSIAN = "آقای احمدی دیروز به تهران رفت و او در نشست شورای شهر سخنرانی کرد. "
 
 
-def test_the_documented_example(resolver):
+@pytest.mark.parametrize("model", ["en", "en-accurate"])
+def test_the_documented_example(model):
+    resolver = streamcoref.load(model)
+    assert resolver.schemes == ("ontonotes", "gum", "litbank")
     result = resolver.resolve("Ada met Charles. She liked his engine.")
     assert result.clusters() == [[(0, 3), (17, 20)], [(8, 15), (27, 30)]]
     assert [(entity.name, entity.type) for entity in result.entities] == [("Ada", "person"), ("Charles", "person")]

@@ -13,7 +13,9 @@ LOAD_OPTIONS = ("model", "scheme", "singletons", "slots", "eviction", "min_confi
 
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("model")
-    group.add_argument("--model", default="en", help="en, fa, a model folder or a Hugging Face Hub id (default: en)")
+    group.add_argument(
+        "--model", default="en", help="en, en-accurate, fa, a model folder or a Hugging Face Hub id (default: en)"
+    )
     group.add_argument("--scheme", help="annotation convention: ontonotes (default), gum or litbank for English")
     group.add_argument("--singletons", action="store_true", help="also report entities with one mention")
     group.add_argument(

@@ -47,6 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--model", default="en", help="the model to go on from; with --encoder, only its heads (default: en)")
     add("--encoder", help="start from this BERT or RoBERTa encoder: a Hugging Face Hub id or a folder")
     add("--adapter-rank", type=_between(int, 0, 1024), default=0, help="with --encoder, train and store only adapters")
+    add("--guide", metavar="MODEL", help="take this model's heads, and imitate its encoder's vectors")
     add("--name", help="the model's name in updates (default: the output folder's)")
 
     group = parser.add_argument_group("recipe")
@@ -58,6 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("extra-share", _between(float, 0, 1), "the share of --extra and --raw in the text"),
         ("dropout", _between(float, 0, 0.9), "in the encoder"),
         ("masking", _between(float, 0, 0.9), "the share of subwords to hide, against overfitting"),
+        ("guided-share", _between(float, 0), "the share of the run over which imitation fades"),
         ("seed", int, "of the order of documents and of new weights"),
         ("save-every", _between(float, 0), "seconds between checkpoints"),
     ]:
@@ -93,7 +95,11 @@ def run(args: argparse.Namespace) -> None:
     if not gold + extra:
         raise InputError("there is nothing to train on: give a labelled CORPUS with a train split, or --raw text")
     start = _starting_model(args, model, gold + extra)
-    guide = model if args.encoder and take_over_heads(start, model) else None
+    guide = load_model(args.guide) if args.guide else model if args.encoder else None
+    if guide and not take_over_heads(start, guide):
+        if args.guide:
+            raise InputError(f"the guide {args.guide} has an encoder of another width")
+        guide = None
     recipe = Recipe(**{field.name: getattr(args, field.name) for field in fields(Recipe)})
     Trainer(start, recipe, args.output, device, guide).run(gold, extra, _report)
     _report(f"wrote {args.output}")

@@ -4,16 +4,25 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from streamcoref.model.adapters import merge_adapters
 from streamcoref.model.folder import Model
+from streamcoref.model.quantization import cpu_has, use_int8
 from streamcoref.model.reader import Batch
 from streamcoref.training.examples import Example, cut, subword_offsets
 
 WEIGHT = 3.0
-GUIDED_SHARE = 0.35  # of the run; the guide's weight falls to nothing over it
 
 
-def guidance(progress: float) -> float:
-    return WEIGHT * max(1 - progress / GUIDED_SHARE, 0)
+def prepare(guide: Model, device: torch.device) -> None:
+    merge_adapters(guide.network)
+    guide.network.to(device)
+    if device.type == "cpu" and cpu_has("avx512_vnni"):
+        use_int8(guide.network.encoder)
+
+
+def guidance(progress: float, guided_share: float) -> float:
+    """The weight of imitation, which falls to nothing over the guided share of the run."""
+    return WEIGHT * (1 - progress / guided_share) if progress < guided_share else 0.0
 
 
 def imitation_loss(guide: Model, example: Example, hidden: Tensor) -> Tensor:

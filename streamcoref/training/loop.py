@@ -18,6 +18,7 @@ from streamcoref.errors import InputError
 from streamcoref.model.adapters import borrowed_weights
 from streamcoref.model.folder import Model, save_model
 from streamcoref.training.examples import Example, interrupt, make_example, mask
+from streamcoref.training.guide import guidance
 from streamcoref.training.losses import Objective
 from streamcoref.training.recipe import Recipe
 
@@ -103,10 +104,11 @@ class Trainer:
 
     def _step(self, examples: Iterator[tuple[Example, Random]]) -> dict[str, float]:
         totals, size = Counter[str](), 0
+        imitation = guidance(self.seen / self.recipe.subwords, self.recipe.guided_share)
         while size < min(self.recipe.batch_subwords, self.recipe.subwords):
             example, random = next(examples)
             torch.manual_seed(random.getrandbits(32))
-            losses = self.objective(example, random, self.seen / self.recipe.subwords)
+            losses = self.objective(example, random, imitation)
             torch.autograd.backward(sum(losses.values(), torch.zeros(())) / self.recipe.batch_subwords)
             totals.update({name: loss.item() for name, loss in losses.items()})
             size += example.subwords

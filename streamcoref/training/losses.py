@@ -17,7 +17,7 @@ from streamcoref.model.pairs import feature_table
 from streamcoref.model.reader import LIKELY_END, Batch, end_logits
 from streamcoref.results import TYPES, text_order
 from streamcoref.training.examples import Example
-from streamcoref.training.guide import guidance, imitation_loss
+from streamcoref.training.guide import imitation_loss, prepare
 from streamcoref.training.labels import UNKNOWN, Traits
 from streamcoref.training.linking import NEVER, choice_loss, linking_loss
 
@@ -35,16 +35,16 @@ class Objective:
         self.features = feature_table().to(device)
         self.low_precision = partial(torch.autocast, device.type, torch.bfloat16, device.type == "cuda" or CPU_HAS_BF16)
         if guide:
-            guide.network.to(device)
+            prepare(guide, device)
 
-    def __call__(self, example: Example, random: Random, progress: float) -> dict[str, Tensor]:
+    def __call__(self, example: Example, random: Random, guidance: float) -> dict[str, Tensor]:
         network, batch = self.network, example.batch
         with self.low_precision():
             hidden = batch.encode(network, self.device)
             boundaries = network.detector(hidden)
-            losses = dict.fromkeys(("mentions", "traits", "links"), hidden.new_zeros(()))
-            if self.guide and guidance(progress) and example.language == self.guide.config.language:
-                losses["imitation"] = guidance(progress) * imitation_loss(self.guide, example, hidden)
+        losses = dict.fromkeys(("mentions", "traits", "links"), hidden.new_zeros(()))
+        if self.guide and guidance and example.language == self.guide.config.language:
+            losses["imitation"] = guidance * imitation_loss(self.guide, example, hidden)
         tables = network.pairs.tables(self.features)
 
         def add_memory_losses(spans: set[Span], entities: dict[Span, int], output: int, follow_gold: bool) -> None:

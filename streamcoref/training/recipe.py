@@ -12,5 +12,6 @@ class Recipe:
     extra_share: float = 0.8
     dropout: float = 0.1
     masking: float = 0.0
+    guided_share: float = 0.35
     seed: int = 0
     save_every: float = 300.0
