@@ -16,9 +16,7 @@ from streamcoref.model.adapters import AdaptedLinear
 from streamcoref.model.encoder import attend
 from streamcoref.model.folder import SHIPPED, load_model
 from streamcoref.model.layers import Dropout
-from streamcoref.text.segments import Windows
 from streamcoref.training import loop
-from streamcoref.training.examples import make_example, mask
 from streamcoref.training.labels import UNKNOWN, trait_labels
 from streamcoref.training.start import from_encoder, take_over_heads
 
@@ -128,15 +126,6 @@ def test_a_guide_must_be_as_wide(tmp_path, corpus, encoder, capsys):
     assert "imitation" in capsys.readouterr().err
     assert train(corpus, "--guide", "en", "--encoder", encoder, "--output", tmp_path / "narrow") == 1
     assert "another width" in capsys.readouterr().err
-
-
-def test_masking_hides_subwords_but_not_their_words(resolver):
-    vocabulary = resolver.engine.model.vocabulary
-    example = make_example(Document("d", story(Random(0), 60)), vocabulary, Windows(), Random(1))
-    before = example.batch.windows[0].copy()
-    mask(example, 0.25, vocabulary, Random(0))
-    assert (example.batch.windows[0] != before).mean() == pytest.approx(0.25, abs=0.05)
-    assert all(vocabulary.opening_id not in segment.tokens["id"] for segment in example.batch.segments)
 
 
 def test_adapters_refuse_another_encoder(tmp_path, corpus):

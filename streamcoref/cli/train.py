@@ -58,7 +58,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("head-rate", _between(float, 0, 1), "the heads' peak learning rate"),
         ("extra-share", _between(float, 0, 1), "the share of --extra and --raw in the text"),
         ("dropout", _between(float, 0, 0.9), "in the encoder"),
-        ("masking", _between(float, 0, 0.9), "the share of subwords to hide, against overfitting"),
         ("guided-share", _between(float, 0), "the share of the run over which imitation fades"),
         ("seed", int, "of the order of documents and of new weights"),
         ("save-every", _between(float, 0), "seconds between checkpoints"),

@@ -86,12 +86,6 @@ def make_example(document: Document, vocabulary: Vocabulary, windows: Windows, r
     return Example(source, document.language, batch, clusters, own_traits)
 
 
-def mask(example: Example, share: float, vocabulary: Vocabulary, random: Random) -> None:
-    """Hides subwords from the encoder. The pair features still see them."""
-    ids = example.batch.windows[0]
-    ids[np.random.default_rng(random.getrandbits(32)).random(ids.shape) < share] = vocabulary.opening_id
-
-
 def cut(source: Text, vocabulary: Vocabulary, windows: Windows) -> list[Segment]:
     return [segment for segment in source.segments(Segmenter(vocabulary, windows)) if len(segment.tokens)]
 

@@ -17,7 +17,7 @@ from streamcoref.corpora.document import Document
 from streamcoref.errors import InputError
 from streamcoref.model.adapters import borrowed_weights
 from streamcoref.model.folder import Model, save_model
-from streamcoref.training.examples import Example, interrupt, make_example, mask
+from streamcoref.training.examples import Example, interrupt, make_example
 from streamcoref.training.guide import guidance
 from streamcoref.training.losses import Objective
 from streamcoref.training.recipe import Recipe
@@ -98,8 +98,6 @@ class Trainer:
             if random.random() < INTERRUPTED and spare is not document:
                 document = interrupt(document, spare, random)
             if example := make_example(document, self.model.vocabulary, self.model.config.windows, random):
-                if self.recipe.masking:
-                    mask(example, self.recipe.masking, self.model.vocabulary, random)
                 yield example, random
 
     def _step(self, examples: Iterator[tuple[Example, Random]]) -> dict[str, float]:

@@ -11,7 +11,6 @@ class Recipe:
     head_rate: float = 4e-4
     extra_share: float = 0.8
     dropout: float = 0.1
-    masking: float = 0.0
     guided_share: float = 0.35
     seed: int = 0
     save_every: float = 300.0
