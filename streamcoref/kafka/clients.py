@@ -9,7 +9,7 @@ from typing import Any
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
 from kafka.consumer.fetcher import Fetcher
-from kafka.errors import KafkaError, KafkaTimeoutError
+from kafka.errors import KafkaError, KafkaTimeoutError, RequestTimedOutError
 from kafka.record.default_records import DefaultRecordBatch
 
 from streamcoref.kafka.errors import BrokerError
@@ -140,6 +140,8 @@ class _LastConnectionFault(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if str(record.msg).startswith("Bootstrap connection") and isinstance(record.args, tuple):
             for cause in record.args:
+                if self.fault and isinstance(cause, RequestTimedOutError):
+                    continue  # the deadline cuts the last attempt short, which must not hide why the others failed
                 if isinstance(cause, Exception) and not isinstance(cause, KafkaTimeoutError):
                     # The client can lose the broker's last answer when the connection closes right after it.
                     hung_up = "disconnected" in str(cause)

@@ -1,6 +1,7 @@
 """`serve`, `send` and `tail` as a user runs them, with kcat as an independent client."""
 
 import json
+import logging
 import lzma
 import os
 import socket
@@ -10,10 +11,12 @@ from pathlib import Path
 
 import pytest
 from broker import free_port
+from kafka import errors
 from pipeline import COMMAND, SAMPLE, Pipeline, chunks_of, cut, offline, plain, story, wait_until
 
 from streamcoref.cli import main
 from streamcoref.kafka import clients
+from streamcoref.kafka.errors import BrokerError
 
 
 def command(capsys, *words):
@@ -109,6 +112,13 @@ def test_sasl_over_tls(broker, pipeline, tmp_path, capsys, monkeypatch):
     properties.write_text(properties.read_text().replace("ssl.ca.location", "#"))
     status, _, error = tail(capsys, pipeline, *secure)
     assert status == 1 and "certificate verify failed" in error and error.count("\n") == 1
+
+
+def test_a_last_attempt_that_times_out_does_not_hide_the_cause():
+    with pytest.raises(BrokerError, match="wrong password"), clients.one_line_errors():
+        for cause in (errors.SaslAuthenticationFailedError("wrong password"), errors.RequestTimedOutError()):
+            logging.getLogger("kafka.net").warning("Bootstrap connection to %s failed: %s", "node", cause)
+        raise errors.KafkaTimeoutError
 
 
 def test_send_reports_bad_lines_and_sends_the_rest(pipeline, start, tmp_path, capsys):
