@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 UPDATE_VERSION = 1
 RESOLUTION_VERSION = 1
-DEFAULT_REWRITE_CONFIDENCE = 0.85  # chosen with bench/rewrite.py
+DEFAULT_REWRITE_CONFIDENCE = 0.9  # chosen with bench/rewrite.py
 KINDS = ("name", "nominal", "pronoun")
 TYPES = ("person", "place", "organization", "object", "event", "time", "abstract", "animal", "plant", "substance")
 

@@ -53,6 +53,7 @@ def test_spellings_of_one_name(text, same_as):
         ("محمد رضا احمدی", "علی رضا احمدی"),
         ("آقای راد", "خانم راد"),
         ("Ada, Charles and Mary", "Ada"),
+        ("Ada, and her sister", "Ada"),
     ],
 )
 def test_different_names(one, other):

@@ -20,7 +20,7 @@ _OFFICE = (
 )
 # "Ada, Charles and Mary" is a list, and "John Smith, Chairman and CEO" is not.
 _LISTED_WORD = rf"\s(?!{_OFFICE})[A-Z][a-z][\w.'’-]*"
-_LIST_GOES_ON = rf"(?:{_LISTED_WORD},?)+\s(?:and|or|&)(?:{_LISTED_WORD})+$"
+_LIST_GOES_ON = rf"\s(?:and|or)\s|(?:{_LISTED_WORD},?)+\s(?:and|or|&)(?:{_LISTED_WORD})+$"
 _MAY_BE_LIST = re.compile(r",\s(?!wh[oi]).*\s(?:and|or|&)\s")
 _ASIDE = re.compile(rf",(?!{_LIST_GOES_ON})\s|\s?[(\[;:—]|--|\s[-–]\s|\s(?:who|whom|whose|which|that|where|when)\s")
 # "A tall, thin man" goes on after its commas, and "the company, a maker of tools" does not.
