@@ -106,6 +106,8 @@ cdef inline Match match_name(const Name* name, int gender, const Entity* entity)
         return best
     if (title_gender(name.title) or gender) * entity_gender(entity) < 0:
         return CONFLICT
+    if best == SAME_SURNAME and not entity_gender(entity) and title_gender(name.title) * entity.gender < 0:
+        return UNRELATED  # "Mr. Woodhouse" right after "Emma Woodhouse", before her gender is sure
     if best == SAME_SURNAME and is_full(name) and name_uses(entity) >= SETTLED and not has_full_name(entity):
         return UNRELATED  # "John Knightley" after chapters of "Mr. Knightley" is a relative
     return best

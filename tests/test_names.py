@@ -147,6 +147,11 @@ def test_the_only_bearer_of_a_surname_is_one_person_and_relatives_are_two(fictio
     assert (ids["Clara"] == ids["Mrs. Hale"]) == one
 
 
+def test_one_sign_of_gender_keeps_a_father_from_his_daughters_name(fiction):
+    first, second = turns(fiction.stream(), "Emma Woodhouse was rich.", "Mr. Woodhouse was old.")
+    assert first.entities[0].id != second.entities[0].id
+
+
 def test_a_newcomer_is_not_merged_into_someone_barely_known(fiction):
     updates = turns(fiction.stream(), "Mr. Baker is sixty.", "A boy came in. The boy was called Baker. He was six.")
     assert not any(update.merged for update in updates)
