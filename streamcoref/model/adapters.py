@@ -9,7 +9,7 @@ from streamcoref.model.layers import Linear
 
 
 class _AdaptedProduct(torch.autograd.Function):
-    """One product with the merged weight, whose own gradient is never formed. It saves a fifth of a training step."""
+    """One product with the merged weight, whose own gradient is never formed."""
 
     @staticmethod
     def forward(ctx: Any, inputs: Tensor, weight: Tensor, bias: Tensor, up: Tensor, down: Tensor) -> Tensor:

@@ -23,11 +23,13 @@ def words(listing: str) -> frozenset[str]:
     return frozenset(listing.split())
 
 
+PERSIAN_ENDINGS = "ها های هایی ای ی"  # typed joined to their word, or apart
+
 _ROLES = {
     Role.DETERMINER: "the a an",
     Role.DEMONSTRATIVE: "this that these those",
     Role.ABBREVIATION: "mr mrs ms messrs mme mlle dr prof rev st mt capt col gen lt sgt gov sen rep hon vs",
-    Role.CLITIC: "s ها های هایی ای ی",
+    Role.CLITIC: f"s {PERSIAN_ENDINGS}",
     Role.FIRST_PERSON: "i me my mine myself من",
     Role.SECOND_PERSON: "you your yours yourself yourselves thou thee thy thine thyself تو شما",
     Role.MASCULINE: "he him his himself",

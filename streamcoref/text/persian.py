@@ -2,10 +2,10 @@
 
 import re
 
-from streamcoref.text.lexicon import TITLES, Title, normalize
+from streamcoref.text.lexicon import PERSIAN_ENDINGS, TITLES, Title, normalize
 
 _WORD = re.compile(r"[^\W_]+")
-_LOOSE_ENDING = re.compile(r" (?=(?:ها|های|هایی|ای|ی)\b)")
+_LOOSE_ENDING = re.compile(rf" (?=(?:{PERSIAN_ENDINGS.replace(' ', '|')})\b)")
 _SPELLING = str.maketrans("ئأإؤة", "یااوه")
 
 

@@ -31,8 +31,10 @@ def imitation_loss(guide: Model, example: Example, hidden: Tensor) -> Tensor:
     start, end = own.segments[0].start, own.segments[-1].start + len(own.segments[-1].text)
     segments = cut(example.source, guide.vocabulary, guide.config.windows)
     batch = Batch([part for part in segments if start - len(part.text) < part.start < end] or segments)
-    keys = (subword_offsets(part, "start") << 32 | subword_offsets(part, "end") for part in (own, batch))
-    _, own_rows, guide_rows = np.intersect1d(next(keys), next(keys), return_indices=True)
+    own_keys, guide_keys = (
+        subword_offsets(part, "start") << 32 | subword_offsets(part, "end") for part in (own, batch)
+    )
+    _, own_rows, guide_rows = np.intersect1d(own_keys, guide_keys, return_indices=True)
     with torch.no_grad():
         target = batch.encode(guide.network, hidden.device)
     return (hidden[own_rows] - target[guide_rows]).square().mean(1).sum() / target.var(0, correction=0).mean().add(1e-3)
